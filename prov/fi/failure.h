@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The prov_errno of a failed operation, and the words that fi_cq_strerror() makes of it. */
+#pragma once
+
+#include "prov/ses/completion.h"
+
+#define UET_FAILURE_TEXT_MAX 192
+
+/* UET's return code if there is one, and otherwise the FI_E* value negated. */
+int uet_failure_code(const struct uet_completion *completion);
+
+/* @peer is a socket address, zeros, or NULL. */
+void uet_failure_explain(int code, const void *peer, char *text, size_t size);
