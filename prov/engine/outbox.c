@@ -59,6 +59,15 @@ static bool breaks_train(const struct uet_route *route, const struct uet_packet 
 	       packet->next_hdr == UET_HDR_REQUEST && packet->ses.eom && !packet->ses.som;
 }
 
+/* @packet's pieces are in place already. */
+static void append(struct uet_outbox *outbox, const struct uet_packet *packet,
+		   struct uet_tx_packet encoded)
+{
+	outbox->tails |= (uint64_t)breaks_train(outbox->burst.route, packet) << outbox->burst.count;
+	outbox->piece_count += encoded.piece_count;
+	outbox->burst.packets[outbox->burst.count++] = encoded;
+}
+
 static void add_wrapped(struct uet_outbox *outbox, uint8_t entropy, const struct uet_packet *packet,
 			const struct uet_iov *payload)
 {
@@ -73,9 +82,9 @@ static void add_wrapped(struct uet_outbox *outbox, uint8_t entropy, const struct
 		return;
 	}
 	outbox->wrapped_bytes += len;
-	outbox->pieces[outbox->piece_count++] = (struct iovec){ out, len };
-	outbox->burst.packets[outbox->burst.count++] =
-		(struct uet_tx_packet){ .len = len, .piece_count = 1, .entropy = entropy };
+	outbox->pieces[outbox->piece_count] = (struct iovec){ out, len };
+	append(outbox, packet,
+	       (struct uet_tx_packet){ .len = len, .piece_count = 1, .entropy = entropy });
 }
 
 void uet_outbox_add(struct uet_outbox *outbox, struct uet_route *route, uint8_t entropy,
@@ -93,7 +102,6 @@ void uet_outbox_add(struct uet_outbox *outbox, struct uet_route *route, uint8_t 
 		uet_outbox_flush(outbox);
 	outbox->burst.route = route;
 	outbox->burst.tos = tos;
-	outbox->tails |= (uint64_t)breaks_train(route, packet) << outbox->burst.count;
 	pieces = &outbox->pieces[outbox->piece_count];
 	header = &outbox->staging[outbox->staged_bytes];
 	if (outbox->guard->overhead) {
@@ -116,8 +124,8 @@ void uet_outbox_add(struct uet_outbox *outbox, struct uet_route *route, uint8_t 
 		pieces[0].iov_len += payload_len;
 	}
 	outbox->staged_bytes += pieces[0].iov_len;
-	outbox->piece_count += piece_count;
-	outbox->burst.packets[outbox->burst.count++] = (struct uet_tx_packet){
-		.len = header_len + payload_len, .piece_count = piece_count, .entropy = entropy
-	};
+	append(outbox, packet,
+	       (struct uet_tx_packet){ .len = header_len + payload_len,
+				       .piece_count = piece_count,
+				       .entropy = entropy });
 }
