@@ -221,8 +221,7 @@ static void poll_idly(struct subject *subject)
 		fi_cq_read(subject->client.cq, NULL, 0);
 }
 
-/* On a slow machine, peers go on asking for their acknowledgements long after the last has met us.
- */
+/* On a slow machine, peers go on asking for acknowledgements long after the last has met us. */
 static void await_silence(struct subject *subject)
 {
 	uint64_t earlier, packets = 0;

@@ -116,9 +116,9 @@ static bool plausible_name(const char *text)
 /* Binds or connects a passing socket to @ip, and gives its local address. Sends nothing. */
 static int try_address(const struct in6_addr *ip, bool remote, struct in6_addr *local)
 {
-	struct uet_addr addr = { .ip = *ip };
+	struct uet_addr addr;
 	union uet_sockaddr sockaddr;
-	socklen_t len = uet_addr_to_sockaddr(&addr, &sockaddr);
+	socklen_t len = uet_ip_to_sockaddr(ip, 0, &sockaddr);
 	int fd = socket(sockaddr.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	int ret = 0;
 

@@ -32,7 +32,13 @@ static bool resting(const struct uet_paths *paths, uint8_t entropy, uint64_t now
 	return paths->strikes[entropy] && left <= REST_MAX_NS >> TICK_SHIFT;
 }
 
-/* Finds a value that is rested and has at most @most_strikes; or else the least bad. */
+static bool usable(const struct uet_paths *paths, uint8_t entropy, uint8_t most_strikes,
+		   uint64_t now_ns)
+{
+	return paths->strikes[entropy] <= most_strikes && !resting(paths, entropy, now_ns);
+}
+
+/* Finds a usable value, or else the least bad. */
 static uint8_t walk(struct uet_paths *paths, uint8_t most_strikes, uint64_t now_ns)
 {
 	uint8_t best = paths->cursor;
@@ -41,7 +47,7 @@ static uint8_t walk(struct uet_paths *paths, uint8_t most_strikes, uint64_t now_
 	for (unsigned int tried = 0; tried < paths->width; tried++) {
 		uint8_t entropy = (paths->cursor + tried) % paths->width;
 
-		if (paths->strikes[entropy] <= most_strikes && !resting(paths, entropy, now_ns)) {
+		if (usable(paths, entropy, most_strikes, now_ns)) {
 			paths->cursor = (entropy + 1) % paths->width;
 			return entropy;
 		}
@@ -106,7 +112,7 @@ uint8_t uet_paths_pick_weighted(struct uet_paths *paths, uint64_t now_ns)
 	for (unsigned int tried = 0; tried < paths->width; tried++) {
 		uint8_t entropy = uet_balance_next(&paths->balance, paths->width, now_ns);
 
-		if (paths->strikes[entropy] <= UET_PATH_LOSSY && !resting(paths, entropy, now_ns))
+		if (usable(paths, entropy, UET_PATH_LOSSY, now_ns))
 			return entropy;
 	}
 	return walk(paths, UET_PATH_LOSSY, now_ns);
