@@ -137,7 +137,10 @@ static ssize_t cq_read(struct fid_cq *fid, void *entries, size_t count)
 	return cq_readfrom(fid, entries, count, NULL);
 }
 
-/* The error data is the peer's socket address, in the caller's buffer if it gave one. */
+/*
+ * The error data is the peer's socket address, in the caller's buffer if it gave one. With no peer
+ * that buffer is left alone: fi_recv_cancel, of fabtests, passes an uninitialised pointer.
+ */
 static void give_err_data(struct uet_cq *cq, const struct uet_addr *peer,
 			  struct fi_cq_err_entry *error)
 {
@@ -146,7 +149,7 @@ static void give_err_data(struct uet_cq *cq, const struct uet_addr *peer,
 
 	if (old_api || !error->err_data_size || !error->err_data) {
 		error->err_data = len ? &cq->err_data : NULL;
-	} else if (!len || error->err_data_size < len) {
+	} else if (error->err_data_size < len) {
 		/* fi_cq_strerror() is told no length, so it must not find part of an address. */
 		memset(error->err_data, 0, MIN(error->err_data_size, sizeof(sa_family_t)));
 		len = 0;

@@ -7,7 +7,14 @@
 
 int uet_failure_code(const struct uet_completion *completion)
 {
-	return completion->prov_errno > UET_RC_OK ? completion->prov_errno : -completion->err;
+	return completion->peer.port && completion->prov_errno > UET_RC_OK ? completion->prov_errno
+									   : -completion->err;
+}
+
+/* After any other failure, the error data is whatever the caller had there. */
+static bool comes_with_peer(int code)
+{
+	return code > 0 || code == -FI_ETRUNC || code == -FI_EADDRNOTAVAIL;
 }
 
 static const char *cause_of(int code)
@@ -57,7 +64,7 @@ void uet_failure_explain(int code, const void *peer, char *text, size_t size)
 {
 	struct uet_addr addr;
 
-	if (read_peer(peer, &addr))
+	if (comes_with_peer(code) && read_peer(peer, &addr))
 		(void)snprintf(text, size, "peer %s: %s", uet_addr_format(&addr).text,
 			       cause_of(code));
 	else

@@ -6,8 +6,8 @@
 
 #define UET_FAILURE_TEXT_MAX 192
 
-/* UET's return code if there is one, and otherwise the FI_E* value negated. */
+/* UET's return code if there is one and a peer, and otherwise the FI_E* value negated. */
 int uet_failure_code(const struct uet_completion *completion);
 
-/* @peer is a socket address, zeros, or NULL. */
+/* If @code is one that comes with a peer, @peer is a socket address, zeros, or NULL. */
 void uet_failure_explain(int code, const void *peer, char *text, size_t size);

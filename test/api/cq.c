@@ -109,6 +109,20 @@ static void cq_readerr__respects_the_callers_error_data(void **state)
 			    "the message was longer than the receive buffer");
 }
 
+static void cq_readerr__with_no_peer_follows_no_pointer(void **state)
+{
+	struct node *node = loner_open(FI_CQ_FORMAT_TAGGED);
+	struct fi_cq_err_entry error = { .err_data = (void *)1, .err_data_size = SIZE_MAX };
+	struct fi_cq_tagged_entry entry;
+
+	fail_one(node, node);
+	assert_fails(fi_cq_read(node->cq, &entry, 1), FI_EAVAIL);
+	assert_int_equal(fi_cq_readerr(node->cq, &error, 0), 1);
+	assert_int_equal(error.err_data_size, 0);
+	assert_string_equal(fi_cq_strerror(node->cq, error.prov_errno, error.err_data, NULL, 0),
+			    fi_strerror(FI_ECANCELED));
+}
+
 static void cq_strerror__names_the_peer_and_the_cause(void **state)
 {
 	struct node *node = loner_open(FI_CQ_FORMAT_TAGGED);
@@ -188,6 +202,7 @@ int main(void)
 		API_TEST(cq_read__writes_exactly_each_format),
 		API_TEST(cq_read__loses_nothing_and_keeps_errors_in_place),
 		API_TEST(cq_readerr__respects_the_callers_error_data),
+		API_TEST(cq_readerr__with_no_peer_follows_no_pointer),
 		API_TEST(cq_strerror__names_the_peer_and_the_cause),
 		API_TEST(cq_readfrom__asks_the_receiving_endpoints_own_av),
 		API_TEST(cq_readerr__gives_a_stranger_an_address_that_works),
