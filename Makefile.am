@@ -1,8 +1,8 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir) -I$(srcdir)/include $(FABRIC_CFLAGS) \
 	$(CRYPTO_CFLAGS)
-AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes \
-	-Wmissing-prototypes -Wno-unused-parameter $(WERROR_CFLAGS)
+AM_CFLAGS = -std=gnu23 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wmissing-prototypes \
+	-Wno-unused-parameter $(PADDING_CFLAGS) $(WERROR_CFLAGS)
 
 EXTRA_DIST = LICENSE docs examples
 # Otherwise only "make all" brings config.h up to date before compiling.

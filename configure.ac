@@ -12,6 +12,12 @@ AC_DEFINE([UET_VERSION_MINOR], m4_bpatsubst(AC_PACKAGE_VERSION, [^[0-9]+\.\([0-9
 
 given_cflags=${CFLAGS+yes}
 AC_PROG_CC
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
+#if __GNUC__ < 16 && __clang_major__ < 22
+#error
+#endif]])], [], [AC_MSG_ERROR([uet is written in C23, and needs GCC 16 or Clang 22; name one with CC=])])
+# Unlike Clang, GCC leaves old stack in the rest of a union that an initialiser names one member of.
+AC_CHECK_DECL([__clang__], [], [AC_SUBST([PADDING_CFLAGS], [-fzero-init-padding-bits=all])])
 # A message passes through some eighty small functions; inlining across files saves a fifth of its
 # time. The test is for GCC, whose archives need no special tools.
 AS_IF([test -z "$given_cflags"], [

@@ -17,7 +17,7 @@ static int open_descriptors(void)
 	glob_t found;
 	int count;
 
-	if (glob("/proc/self/fd/*", 0, NULL, &found))
+	if (glob("/proc/self/fd/*", 0, nullptr, &found))
 		errx(EXIT_FAILURE, "cannot list /proc/self/fd");
 	count = (int)found.gl_pathc;
 	globfree(&found);

@@ -53,10 +53,9 @@ static enum variant operation(const struct job *job)
 
 static void find_provider(const struct job *job)
 {
-	static const uint64_t caps[] = {
-		[SEND] = FI_MSG,  [TAGGED] = FI_TAGGED, [DATAGRAM] = FI_MSG,
-		[WRITE] = FI_RMA, [READ] = FI_RMA,	[FETCH_AND_ADD] = FI_ATOMIC
-	};
+	static const uint64_t caps[] = { [SEND] = FI_MSG,     [TAGGED] = FI_TAGGED,
+					 [DATAGRAM] = FI_MSG, [WRITE] = FI_RMA,
+					 [READ] = FI_RMA,     [FETCH_AND_ADD] = FI_ATOMIC };
 	struct fi_info *hints = fi_allocinfo();
 
 	if (!hints)
@@ -67,7 +66,7 @@ static void find_provider(const struct job *job)
 	hints->domain_attr->threading = FI_THREAD_DOMAIN;
 	hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
 	hints->tx_attr->msg_order = job->work->variant & ORDERED ? FI_ORDER_SAS : 0;
-	must(fi_getinfo(FI_VERSION(1, 17), NULL, NULL, 0, hints, &net.info), "fi_getinfo");
+	must(fi_getinfo(FI_VERSION(1, 17), nullptr, nullptr, 0, hints, &net.info), "fi_getinfo");
 	fi_freeinfo(hints);
 }
 
@@ -75,30 +74,30 @@ static void open_endpoint(struct job *job)
 {
 	/* Only uet has RUDI; for any other provider this is the plain operation. */
 	bool idempotent = job->work->variant & IDEMPOTENT;
-	char own[FI_NAME_MAX] = { 0 }, theirs[FI_NAME_MAX];
+	char own[FI_NAME_MAX] = {}, theirs[FI_NAME_MAX];
 	size_t len = sizeof(own);
 
 	find_provider(job);
 	net.flags = idempotent && !strcmp(net.info->fabric_attr->prov_name, "uet")
 			    ? FI_UET_IDEMPOTENT
 			    : 0;
-	must(fi_fabric(net.info->fabric_attr, &net.fabric, NULL), "fi_fabric");
-	must(fi_domain(net.fabric, net.info, &net.domain, NULL), "fi_domain");
-	must(fi_av_open(net.domain, &(struct fi_av_attr){ 0 }, &net.av, NULL), "fi_av_open");
+	must(fi_fabric(net.info->fabric_attr, &net.fabric, nullptr), "fi_fabric");
+	must(fi_domain(net.fabric, net.info, &net.domain, nullptr), "fi_domain");
+	must(fi_av_open(net.domain, &(struct fi_av_attr){}, &net.av, nullptr), "fi_av_open");
 	must(fi_cq_open(net.domain, &(struct fi_cq_attr){ .format = FI_CQ_FORMAT_MSG }, &net.cq,
-			NULL),
+			nullptr),
 	     "fi_cq_open");
-	must(fi_endpoint(net.domain, net.info, &net.ep, NULL), "fi_endpoint");
+	must(fi_endpoint(net.domain, net.info, &net.ep, nullptr), "fi_endpoint");
 	must(fi_ep_bind(net.ep, &net.av->fid, 0), "fi_ep_bind");
 	must(fi_ep_bind(net.ep, &net.cq->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
 	must(fi_enable(net.ep), "fi_enable");
 	must(fi_mr_reg(net.domain, job->in, job->work->window * job->message_bytes,
-		       FI_REMOTE_READ | FI_REMOTE_WRITE, 0, KEY, net.flags, &net.mr, NULL),
+		       FI_REMOTE_READ | FI_REMOTE_WRITE, 0, KEY, net.flags, &net.mr, nullptr),
 	     "fi_mr_reg");
 	must(fi_getname(&net.ep->fid, own, &len), "fi_getname");
 	MPI_Sendrecv(own, sizeof(own), MPI_BYTE, partner(job), 0, theirs, sizeof(theirs), MPI_BYTE,
 		     partner(job), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-	must(fi_av_insert(net.av, theirs, 1, &net.peer, 0, NULL) == 1 ? 0 : -FI_EINVAL,
+	must(fi_av_insert(net.av, theirs, 1, &net.peer, 0, nullptr) == 1 ? 0 : -FI_EINVAL,
 	     "fi_av_insert");
 }
 
@@ -161,15 +160,15 @@ static ssize_t try_transmit(const struct job *job, size_t offset, size_t len)
 {
 	switch (operation(job)) {
 	case TAGGED:
-		return fi_tsend(net.ep, job->out + offset, len, NULL, net.peer, 0, &net.sending);
+		return fi_tsend(net.ep, job->out + offset, len, nullptr, net.peer, 0, &net.sending);
 	case WRITE:
 	case READ:
 		return try_rma(job, offset, len);
 	case FETCH_AND_ADD:
-		return fi_fetch_atomic(net.ep, job->out, len / sizeof(uint64_t), NULL, job->in,
-				       NULL, net.peer, 0, KEY, FI_UINT64, FI_SUM, &net.sending);
+		return fi_fetch_atomic(net.ep, job->out, len / sizeof(uint64_t), nullptr, job->in,
+				       nullptr, net.peer, 0, KEY, FI_UINT64, FI_SUM, &net.sending);
 	default:
-		return fi_send(net.ep, job->out + offset, len, NULL, net.peer, &net.sending);
+		return fi_send(net.ep, job->out + offset, len, nullptr, net.peer, &net.sending);
 	}
 }
 
@@ -188,9 +187,9 @@ static void transmit(const struct job *job, int count, size_t len)
 static void receive(const struct job *job, int count, size_t len)
 {
 	for (int slot = 0; slot < count; slot++, net.receiving++)
-		must(operation(job) == TAGGED ? fi_trecv(net.ep, job->in + slot * len, len, NULL,
+		must(operation(job) == TAGGED ? fi_trecv(net.ep, job->in + slot * len, len, nullptr,
 							 FI_ADDR_UNSPEC, 0, 0, &net.receiving)
-					      : fi_recv(net.ep, job->in + slot * len, len, NULL,
+					      : fi_recv(net.ep, job->in + slot * len, len, nullptr,
 							FI_ADDR_UNSPEC, &net.receiving),
 		     "a receive");
 }
@@ -237,5 +236,5 @@ const struct work fabric_works[] = {
 	{ "fi-read-rudi", .window = 8, .variant = READ | IDEMPOTENT, MEMORY },
 	{ "fi-fetch-add", .window = 1, .variant = FETCH_AND_ADD, .unit_bytes = sizeof(uint64_t),
 	  MEMORY },
-	{ 0 },
+	{},
 };

@@ -187,7 +187,7 @@ static void be_peers(struct client client, const void *host_name, size_t count)
 		if (i)
 			client_add_endpoint(&client);
 		client_name(&client, names[i]);
-		client_receive(&client, NULL, 0, 0);
+		client_receive(&client, nullptr, 0, 0);
 		client_send(&client, names[i], FI_NAME_MAX, host, 0);
 	}
 	for (;;)
@@ -210,7 +210,7 @@ static void open_with_peers(struct subject *subject, size_t peers)
 			be_peers(*client, own_name, MIN(peers - met, PEERS_PER_PROCESS));
 		client_receive(client, name, sizeof(name), 0);
 		carried_bytes += client_wait(client).len;
-		client_send(client, NULL, 0, client_insert(client, name), 0);
+		client_send(client, nullptr, 0, client_insert(client, name), 0);
 		client_wait(client);
 	}
 }
@@ -218,7 +218,7 @@ static void open_with_peers(struct subject *subject, size_t peers)
 static void poll_idly(struct subject *subject)
 {
 	for (int i = 0; i < POLLS_PER_SAMPLE; i++)
-		fi_cq_read(subject->client.cq, NULL, 0);
+		fi_cq_read(subject->client.cq, nullptr, 0);
 }
 
 /* On a slow machine, peers go on asking for acknowledgements long after the last has met us. */
@@ -227,7 +227,7 @@ static void await_silence(struct subject *subject)
 	uint64_t earlier, packets = 0;
 	struct fi_uet_counter_ops *ops;
 
-	if (fi_open_ops(&subject->client.ep->fid, FI_UET_COUNTER_OPS, 0, (void **)&ops, NULL))
+	if (fi_open_ops(&subject->client.ep->fid, FI_UET_COUNTER_OPS, 0, (void **)&ops, nullptr))
 		errx(EXIT_FAILURE, "the provider has no counters");
 	do {
 		earlier = packets;

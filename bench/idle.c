@@ -22,7 +22,7 @@ static long resident_bytes(void)
 	if (!statm || !fgets(line, sizeof(line), statm) || fclose(statm))
 		err(EXIT_FAILURE, "/proc/self/statm");
 	/* The second field, in pages. */
-	return strtol(line + strcspn(line, " "), NULL, 10) * getpagesize();
+	return strtol(line + strcspn(line, " "), nullptr, 10) * getpagesize();
 }
 
 int main(void)

@@ -64,7 +64,7 @@ static void time_batch(struct job *job, int iterations, struct timing *timing)
 /* Leaves the slowest rank's seconds on every rank. */
 static struct timing time_for(struct job *job, double seconds)
 {
-	struct timing timing = { 0 };
+	struct timing timing = {};
 	int batch = 1;
 
 	do {
@@ -123,8 +123,8 @@ static void measure(struct job *job, double seconds)
 	struct timing timing;
 
 	/* Written to, or all of it would be the kernel's one page of zeros. */
-	job->out = memset(resize(NULL, room), 1, room);
-	job->in = memset(resize(NULL, room), 1, room);
+	job->out = memset(resize(nullptr, room), 1, room);
+	job->in = memset(resize(nullptr, room), 1, room);
 	if (job->work->open)
 		job->work->open(job);
 	free(time_for(job, seconds * WARM_UP_SHARE).samples);
@@ -178,14 +178,14 @@ static double parse_seconds(const char *text)
 int main(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "seconds", required_argument, NULL, 's' },
-		{ "check", no_argument, NULL, 'c' },
-		{ "life", no_argument, NULL, 'l' },
-		{ 0 },
+		{ "seconds", required_argument, nullptr, 's' },
+		{ "check", no_argument, nullptr, 'c' },
+		{ "life", no_argument, nullptr, 'l' },
+		{},
 	};
 	uint64_t start_ns = uet_monotonic_ns(), ready_ns;
 	bool life = false;
-	struct job job = { 0 };
+	struct job job = {};
 	double seconds = 1;
 	int option;
 
@@ -194,7 +194,7 @@ int main(int argc, char **argv)
 	MPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
 	MPI_Barrier(MPI_COMM_WORLD);
 	ready_ns = uet_monotonic_ns();
-	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, "", options, nullptr)) != -1) {
 		if (option == 's')
 			seconds = parse_seconds(optarg);
 		else if (option == 'c')

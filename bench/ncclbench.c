@@ -190,7 +190,7 @@ static struct net find_network(const char *name)
 	struct net net = { .version = 11, .traffic_class = NO_CLASS };
 
 	if (!strcmp(name, "uet"))
-		net.table = net_load(net_built_plugin(), net.version, NULL);
+		net.table = net_load(net_built_plugin(), net.version, nullptr);
 	else if (libnccl_load(fake_gpu) / 100 == KNOWN_NCCL / 100)
 		net.table = libnccl_symbol("ncclNetSocket");
 	else
@@ -200,7 +200,7 @@ static struct net find_network(const char *name)
 
 int main(int argc, char **argv)
 {
-	char *size_text = argc == 5 ? strchr(argv[4], ':') : NULL;
+	char *size_text = argc == 5 ? strchr(argv[4], ':') : nullptr;
 	uint64_t duration_ns;
 
 	if (!size_text || !uet_parse_bytes(size_text + 1, &size) || !size || size > UET_GIB ||

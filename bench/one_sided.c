@@ -63,5 +63,5 @@ const struct work one_sided_works[] = {
 	{ "get", .window = 8, .variant = GET, ONE_SIDED },
 	{ "fetch-add", .window = 1, .variant = FETCH_AND_ADD, .unit_bytes = sizeof(uint64_t),
 	  ONE_SIDED },
-	{ 0 },
+	{},
 };

@@ -26,7 +26,7 @@ static void lead_in(unsigned int duration_us, bool polling)
 	if (!polling)
 		usleep(duration_us);
 	do
-		fi_cq_read(sender.cq, NULL, 0);
+		fi_cq_read(sender.cq, nullptr, 0);
 	while (uet_monotonic_ns() < end_ns);
 }
 

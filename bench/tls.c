@@ -43,7 +43,7 @@ static int connect_ranks(bool leads)
 		err(EXIT_FAILURE, "listen");
 	MPI_Bcast(&name, sizeof(name), MPI_BYTE, 1, MPI_COMM_WORLD);
 	if (!leads)
-		fd = accept(fd, NULL, NULL);
+		fd = accept(fd, nullptr, nullptr);
 	/* It polls, as MPI does. */
 	if (fd < 0 || (leads && connect(fd, &name.any, len)) || fcntl(fd, F_SETFL, O_NONBLOCK) ||
 	    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)))
@@ -53,14 +53,14 @@ static int connect_ranks(bool leads)
 
 static void certify(SSL_CTX *context)
 {
-	EVP_PKEY *key = EVP_PKEY_Q_keygen(NULL, NULL, "EC", "P-256");
+	EVP_PKEY *key = EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256");
 	X509 *certificate = X509_new();
 
 	if (!key || !certificate || !X509_set_pubkey(certificate, key) ||
 	    !X509_gmtime_adj(X509_getm_notBefore(certificate), 0) ||
 	    !X509_gmtime_adj(X509_getm_notAfter(certificate), 3600) ||
 	    !X509_sign(certificate, key, EVP_sha256()) ||
-	    !SSL_CTX_use_cert_and_key(context, certificate, key, NULL, 1))
+	    !SSL_CTX_use_cert_and_key(context, certificate, key, nullptr, 1))
 		errx(EXIT_FAILURE, "cannot make a certificate");
 }
 
@@ -120,14 +120,14 @@ static double time_for(struct link *link, double seconds)
 
 int main(int argc, char **argv)
 {
-	struct link link = { 0 };
+	struct link link = {};
 	double seconds, each;
 	size_t room;
 	int rank;
 
 	if (argc != 4)
 		errx(EXIT_FAILURE, "needs SECONDS, latency or bandwidth, and BYTES");
-	seconds = strtod(argv[1], NULL);
+	seconds = strtod(argv[1], nullptr);
 	link.latency = !strcmp(argv[2], "latency");
 	if (!uet_parse_bytes(argv[3], &link.message_bytes) || !link.message_bytes)
 		errx(EXIT_FAILURE, "'%s' is not a size", argv[3]);

@@ -82,7 +82,7 @@ static void start_window(const struct job *job, MPI_Request *requests)
 static void finish_window(const struct job *job, MPI_Request *requests)
 {
 	MPI_Waitall(job->work->window, requests, MPI_STATUSES_IGNORE);
-	MPI_Recv(NULL, 0, MPI_BYTE, partner(job), TAG_DONE, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+	MPI_Recv(nullptr, 0, MPI_BYTE, partner(job), TAG_DONE, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
 static void receive_window(const struct job *job)
@@ -96,7 +96,7 @@ static void receive_window(const struct job *job)
 		MPI_Wait(&requests[slot], MPI_STATUS_IGNORE);
 		check_incoming(job, slot);
 	}
-	MPI_Send(NULL, 0, MPI_BYTE, partner(job), TAG_DONE, MPI_COMM_WORLD);
+	MPI_Send(nullptr, 0, MPI_BYTE, partner(job), TAG_DONE, MPI_COMM_WORLD);
 }
 
 /* The receiver answers each window, so only messages that have arrived are counted. */
@@ -118,13 +118,13 @@ static void stream_unexpected(struct job *job)
 	MPI_Request requests[WINDOW_MAX];
 
 	if (!leads_pair(job)) {
-		MPI_Recv(NULL, 0, MPI_BYTE, partner(job), TAG_SENT, MPI_COMM_WORLD,
+		MPI_Recv(nullptr, 0, MPI_BYTE, partner(job), TAG_SENT, MPI_COMM_WORLD,
 			 MPI_STATUS_IGNORE);
 		receive_window(job);
 		return;
 	}
 	start_window(job, requests);
-	MPI_Send(NULL, 0, MPI_BYTE, partner(job), TAG_SENT, MPI_COMM_WORLD);
+	MPI_Send(nullptr, 0, MPI_BYTE, partner(job), TAG_SENT, MPI_COMM_WORLD);
 	finish_window(job, requests);
 }
 
@@ -170,7 +170,7 @@ static void gather_from_all(const struct job *job)
 			  TAG_DATA, MPI_COMM_WORLD, &requests[rank - 1]);
 	MPI_Waitall(job->ranks - 1, requests, MPI_STATUSES_IGNORE);
 	for (int rank = 1; rank < job->ranks; rank++)
-		MPI_Send(NULL, 0, MPI_BYTE, rank, TAG_DONE, MPI_COMM_WORLD);
+		MPI_Send(nullptr, 0, MPI_BYTE, rank, TAG_DONE, MPI_COMM_WORLD);
 }
 
 /* Rank 0 takes a message from every other at once, and then lets them all go on. */
@@ -180,7 +180,7 @@ static void incast(struct job *job)
 		fail("incast takes up to %d ranks", WINDOW_MAX);
 	if (job->rank) {
 		MPI_Send(job->out, (int)job->message_bytes, MPI_BYTE, 0, TAG_DATA, MPI_COMM_WORLD);
-		MPI_Recv(NULL, 0, MPI_BYTE, 0, TAG_DONE, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+		MPI_Recv(nullptr, 0, MPI_BYTE, 0, TAG_DONE, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 	} else {
 		gather_from_all(job);
 	}
@@ -195,7 +195,7 @@ static const struct work two_sided_works[] = {
 	  .unit_bytes = sizeof(float), .iterate = all_reduce },
 	{ "alltoall", .window = 1, .legs = 1, .collective = true, .iterate = all_to_all },
 	{ "incast", .legs = 1, .collective = true, .iterate = incast },
-	{ 0 },
+	{},
 };
 
 const struct work *work_find(const char *name)
@@ -206,5 +206,5 @@ const struct work *work_find(const char *name)
 		for (const struct work *work = tables[i]; work->name; work++)
 			if (strcmp(work->name, name) == 0)
 				return work;
-	return NULL;
+	return nullptr;
 }

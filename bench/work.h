@@ -45,4 +45,4 @@ static inline bool leads_pair(const struct job *job)
 const struct work *work_find(const char *name);
 
 /* Ends the whole job with a message. */
-__attribute__((format(printf, 1, 2), noreturn)) void fail(const char *format, ...);
+[[gnu::format(printf, 1, 2), noreturn]] void fail(const char *format, ...);

@@ -32,7 +32,7 @@ struct uet_addr_text {
 };
 
 /* Reads a possibly unaligned socket address of at most @len bytes; false if it is not IP. */
-UET_MUST_CHECK bool uet_addr_from_sockaddr(struct uet_addr *addr, const void *sockaddr, size_t len);
+[[nodiscard]] bool uet_addr_from_sockaddr(struct uet_addr *addr, const void *sockaddr, size_t len);
 
 /* Returns the length. The token is included. */
 socklen_t uet_addr_to_sockaddr(const struct uet_addr *addr, union uet_sockaddr *sockaddr);

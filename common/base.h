@@ -3,20 +3,17 @@
 #pragma once
 
 #include <assert.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/param.h>
 #include <time.h>
 
-#define UET_MUST_CHECK __attribute__((warn_unused_result))
-#define UET_COLD __attribute__((cold))
 #define uet_unlikely(condition) __builtin_expect(!!(condition), 0)
 
 #define UET_ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define UET_CLAMP(value, low, high) MIN(MAX(value, low), high)
 #define uet_container_of(pointer, type, member) \
-	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+	((type *)(void *)((char *)(pointer) - offsetof(type, member)))
 
 #define UET_KIB UINT64_C(1024)
 #define UET_MIB (1024 * UET_KIB)

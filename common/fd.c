@@ -32,7 +32,7 @@ static void enter_child(void)
 }
 
 /* The C library forgets these handlers if we are unloaded. */
-__attribute__((constructor)) static void watch_forks(void)
+[[gnu::constructor]] static void watch_forks(void)
 {
 	atfork_error = pthread_atfork(take_lock, drop_lock, enter_child);
 }
@@ -43,7 +43,7 @@ void uet_fd_forget_all(void)
 	if (pthread_mutex_trylock(&lock))
 		return;
 	free(adopted);
-	adopted = NULL;
+	adopted = nullptr;
 	adopted_count = 0;
 	drop_lock();
 }
@@ -55,7 +55,7 @@ int uet_fd_adopt(int fd)
 	if (fd < 0)
 		return -errno;
 	take_lock();
-	grown = atfork_error ? NULL : reallocarray(adopted, adopted_count + 1, sizeof(*adopted));
+	grown = atfork_error ? nullptr : reallocarray(adopted, adopted_count + 1, sizeof(*adopted));
 	if (grown) {
 		adopted = grown;
 		adopted[adopted_count++] = fd;
@@ -80,7 +80,7 @@ void uet_fd_close(int fd)
 	}
 	if (!adopted_count) {
 		free(adopted);
-		adopted = NULL;
+		adopted = nullptr;
 	}
 	drop_lock();
 }

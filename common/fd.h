@@ -11,7 +11,7 @@
  * Takes the result of a call that opens a close-on-exec descriptor. Returns the descriptor, which
  * forked children now close, or a negative errno.
  */
-UET_MUST_CHECK int uet_fd_adopt(int fd);
+[[nodiscard]] int uet_fd_adopt(int fd);
 
 /* Closes an adopted descriptor; ignores a negative one. */
 void uet_fd_close(int fd);

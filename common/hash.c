@@ -18,10 +18,10 @@ void uet_hash_fini(struct uet_hash *table)
 }
 
 /* Without memory the table stays as it is: slower, but still right. */
-static UET_COLD void grow(struct uet_hash *table)
+[[gnu::cold]] static void grow(struct uet_hash *table)
 {
 	size_t size = (table->mask + 1) * GROWTH;
-	struct uet_list *buckets = reallocarray(NULL, size, sizeof(*buckets));
+	struct uet_list *buckets = reallocarray(nullptr, size, sizeof(*buckets));
 
 	if (!buckets)
 		return;

@@ -193,7 +193,7 @@ static void survey_add(struct survey *survey, const struct ifaddrs *entry)
 {
 	struct uet_iface iface = { .loopback = entry->ifa_flags & IFF_LOOPBACK };
 	struct uet_addr addr, mask;
-	struct ifreq request = { 0 };
+	struct ifreq request = {};
 
 	/* An IPv6 address cannot be bound until duplicate detection has passed it. */
 	if (!(entry->ifa_flags & IFF_UP) || !entry->ifa_addr || !entry->ifa_netmask ||

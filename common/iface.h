@@ -40,16 +40,16 @@ static inline bool uet_iface_knows_rate(const struct uet_iface *iface)
  *
  * Returns the count, or a negative errno after reporting why @choice selects nothing.
  */
-UET_MUST_CHECK int uet_iface_list(const char *choice, struct uet_iface **ifaces);
+[[nodiscard]] int uet_iface_list(const char *choice, struct uet_iface **ifaces);
 
 /* Finds the interface that has @ip; returns 0 or -EADDRNOTAVAIL. */
-UET_MUST_CHECK int uet_iface_find(const struct in6_addr *ip, struct uet_iface *iface);
+[[nodiscard]] int uet_iface_find(const struct in6_addr *ip, struct uet_iface *iface);
 
 /* Asks the routing table which local address reaches @to; returns 0 or a negative errno. */
-UET_MUST_CHECK int uet_iface_source_for(const struct in6_addr *to, struct in6_addr *source);
+[[nodiscard]] int uet_iface_source_for(const struct in6_addr *to, struct in6_addr *source);
 
 /* Sets the address and the prefix of @iface from ADDRESS/LENGTH or a bare ADDRESS. */
-UET_MUST_CHECK bool uet_iface_parse_address(struct uet_iface *iface, const char *text);
+[[nodiscard]] bool uet_iface_parse_address(struct uet_iface *iface, const char *text);
 
 /* Whether @ip is in the subnet of @iface. */
 bool uet_iface_on_link(const struct uet_iface *iface, const struct in6_addr *ip);

@@ -47,13 +47,13 @@ static inline void uet_list_remove(struct uet_list *node)
 		return;
 	node->prev->next = node->next;
 	node->next->prev = node->prev;
-	node->next = NULL;
+	node->next = nullptr;
 }
 
 static inline void *uet_list_entry_at(const struct uet_list *head, struct uet_list *node,
 				      size_t offset)
 {
-	return node == head ? NULL : (char *)node - offset;
+	return node == head ? nullptr : (char *)node - offset;
 }
 
 /* The entry that holds @node, or NULL if @node is the head. */

@@ -2,6 +2,7 @@
 #include "common/parse.h"
 
 #include <errno.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -88,15 +89,13 @@ static bool parse_quantity(const char *text, const struct unit *units, size_t un
 			after_point = true;
 			continue;
 		}
-		if (__builtin_mul_overflow(digits, 10, &digits) ||
-		    __builtin_add_overflow(digits, *text - '0', &digits) ||
-		    __builtin_mul_overflow(divisor, after_point ? 10 : 1, &divisor))
+		if (ckd_mul(&digits, digits, 10) || ckd_add(&digits, digits, *text - '0') ||
+		    ckd_mul(&divisor, divisor, after_point ? 10 : 1))
 			return false;
 		any_digit = true;
 	}
 	scale = scale_of(text, units, unit_count);
-	if (!any_digit || !scale || __builtin_mul_overflow(digits, scale, value) ||
-	    *value % divisor)
+	if (!any_digit || !scale || ckd_mul(value, digits, scale) || *value % divisor)
 		return false;
 	*value /= divisor;
 	return true;

@@ -8,13 +8,13 @@
 char *uet_trim(char *text);
 
 /* Decimal, or hexadecimal after 0x. A leading zero does not mean octal. */
-UET_MUST_CHECK bool uet_parse_count(const char *text, uint64_t *count);
+[[nodiscard]] bool uet_parse_count(const char *text, uint64_t *count);
 
 /* "4096", "4k", "1.5 MiB". Every unit is a power of 1024. */
-UET_MUST_CHECK bool uet_parse_bytes(const char *text, uint64_t *bytes);
+[[nodiscard]] bool uet_parse_bytes(const char *text, uint64_t *bytes);
 
 /* "500us", "1.5 s", "5m". A bare number is seconds. */
-UET_MUST_CHECK bool uet_parse_ns(const char *text, uint64_t *ns);
+[[nodiscard]] bool uet_parse_ns(const char *text, uint64_t *ns);
 
 /* "on", "yes", "true" or "1", and their opposites, in any letter case. */
-UET_MUST_CHECK bool uet_parse_switch(const char *text, bool *on);
+[[nodiscard]] bool uet_parse_switch(const char *text, bool *on);

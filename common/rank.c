@@ -17,7 +17,7 @@ unsigned int uet_local_rank(void)
 		const char *value = getenv(variables[i]);
 
 		if (value)
-			return strtoul(value, NULL, 10);
+			return strtoul(value, nullptr, 10);
 	}
 	return 0;
 }
@@ -29,7 +29,7 @@ bool uet_deal_address(char *list, unsigned int rank, struct uet_iface *iface,
 
 	*gateway = in6addr_any;
 	for (const char *word; (word = strtok_r(list, SEPARATORS, &list));) {
-		struct uet_iface read = { 0 };
+		struct uet_iface read = {};
 
 		if (!uet_iface_parse_address(&read, word) || (!addresses && !strchr(word, '/')))
 			return false;

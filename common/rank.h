@@ -12,5 +12,5 @@ unsigned int uet_local_rank(void);
  * ADDRESS/PREFIX for each rank; a bare address is the gateway of those before it that have none.
  * False if the list is ill-formed or too short.
  */
-UET_MUST_CHECK bool uet_deal_address(char *list, unsigned int rank, struct uet_iface *iface,
-				     struct in6_addr *gateway);
+[[nodiscard]] bool uet_deal_address(char *list, unsigned int rank, struct uet_iface *iface,
+				    struct in6_addr *gateway);

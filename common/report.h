@@ -3,4 +3,4 @@
 #pragma once
 
 /* Writes "uet: MESSAGE" to stderr as one line, in one write so that ranks do not interleave. */
-__attribute__((format(printf, 1, 2), cold)) void uet_report(const char *format, ...);
+[[gnu::format(printf, 1, 2), gnu::cold]] void uet_report(const char *format, ...);

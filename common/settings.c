@@ -317,7 +317,7 @@ const struct uet_setting uet_setting_table[] = {
 		.if_unset = "none",
 		.parse = parse_stats_file,
 	},
-	{ 0 },
+	{},
 };
 
 /* Environment files of Docker and others hand quotes on as part of the value. */
@@ -351,7 +351,7 @@ int uet_settings_load(struct uet_settings *settings, const char *(*lookup)(const
 {
 	int failure = 0;
 
-	*settings = (struct uet_settings){ 0 };
+	*settings = (struct uet_settings){};
 	for (const struct uet_setting *setting = uet_setting_table; setting->name; setting++) {
 		const char *typed = lookup(setting->name);
 		int ret = 0;

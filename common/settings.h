@@ -75,10 +75,10 @@ extern const struct uet_setting uet_setting_table[];
  * Fills in @settings from @lookup, which returns the value for a row's name or NULL. Returns 0, or
  * a negative errno after reporting every bad value.
  */
-UET_MUST_CHECK int uet_settings_load(struct uet_settings *settings,
-				     const char *(*lookup)(const char *name));
+[[nodiscard]] int uet_settings_load(struct uet_settings *settings,
+				    const char *(*lookup)(const char *name));
 void uet_settings_fini(struct uet_settings *settings);
 
 /* As uet_iface_list(), for the interfaces that endpoints may be opened on. */
-UET_MUST_CHECK int uet_settings_ifaces(const struct uet_settings *settings,
-				       struct uet_iface **ifaces);
+[[nodiscard]] int uet_settings_ifaces(const struct uet_settings *settings,
+				      struct uet_iface **ifaces);

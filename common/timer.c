@@ -19,18 +19,18 @@ static struct uet_timer *meld(struct uet_timer *a, struct uet_timer *b)
 		link_at(&root->child, other);
 	}
 	if (root)
-		root->sibling = NULL;
+		root->sibling = nullptr;
 	return root;
 }
 
 /* Melds in pairs and then backwards, which is what keeps the heap shallow. */
 static struct uet_timer *meld_siblings(struct uet_timer *first)
 {
-	struct uet_timer *pairs = NULL, *heap = NULL;
+	struct uet_timer *pairs = nullptr, *heap = nullptr;
 
 	while (first) {
 		struct uet_timer *second = first->sibling;
-		struct uet_timer *rest = second ? second->sibling : NULL;
+		struct uet_timer *rest = second ? second->sibling : nullptr;
 		struct uet_timer *pair = meld(first, second);
 
 		pair->sibling = pairs;

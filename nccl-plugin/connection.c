@@ -11,7 +11,7 @@ struct uet_nccl_connection *uet_nccl_connection_create(struct uet_nccl_port *por
 
 	if (!connection) {
 		uet_nccl_warn("there is no memory for another connection");
-		return NULL;
+		return nullptr;
 	}
 	*connection = (struct uet_nccl_connection){ .port = port,
 						    .context = context,
@@ -30,7 +30,7 @@ static bool insert_address(struct uet_nccl_port *port, const struct uet_nccl_car
 			   fi_addr_t *addr)
 {
 	return card->name.any.sa_family == port->card.name.any.sa_family &&
-	       fi_av_insert(port->av, &card->name, 1, addr, 0, NULL) == 1;
+	       fi_av_insert(port->av, &card->name, 1, addr, 0, nullptr) == 1;
 }
 
 void uet_nccl_meet(struct uet_nccl_connection *connection, const struct uet_nccl_card *peer)
@@ -132,7 +132,7 @@ static struct uet_nccl_connection *find(const struct uet_nccl_port *port, uint64
 				 node)
 		if (connection->node.hash == id)
 			return connection;
-	return NULL;
+	return nullptr;
 }
 
 static bool is_peer(const struct uet_nccl_connection *connection, const struct uet_nccl_card *card)

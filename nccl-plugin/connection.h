@@ -112,9 +112,9 @@ enum nccl_result uet_nccl_break(struct uet_nccl_connection *connection, enum ncc
 				enum uet_nccl_news news);
 
 /* diagnosis.c: the first three log the cause, and break the connection. */
-__attribute__((format(printf, 3, 4))) enum nccl_result
-uet_nccl_fail(struct uet_nccl_connection *connection, enum nccl_result failure, const char *format,
-	      ...);
+[[gnu::format(printf, 3, 4)]] enum nccl_result uet_nccl_fail(struct uet_nccl_connection *connection,
+							     enum nccl_result failure,
+							     const char *format, ...);
 void uet_nccl_fail_request(struct uet_nccl_request *request, const struct fi_cq_err_entry *error);
 enum nccl_result uet_nccl_fail_for_goodbye(struct uet_nccl_connection *connection);
 /* Now and then, says what a request that has waited long is waiting for. */

@@ -19,10 +19,10 @@ static char *pci_path_of(const struct fid_nic *nic)
 	char link[64];
 
 	if (nic->bus_attr->bus_type != FI_BUS_PCI)
-		return NULL;
+		return nullptr;
 	(void)snprintf(link, sizeof(link), "/sys/bus/pci/devices/%04x:%02x:%02x.%x", pci->domain_id,
 		       pci->bus_id, pci->device_id, pci->function_id);
-	return realpath(link, NULL);
+	return realpath(link, nullptr);
 }
 
 static bool is_listed(const char *name, const struct uet_iface *ifaces, int count)
@@ -83,7 +83,7 @@ static int choose(const struct uet_iface *ifaces, int count)
 	for (int i = 0; i < count; i++) {
 		const struct uet_iface *iface = &ifaces[i];
 		const char *objection =
-			user_chose() ? NULL : uet_nccl_rail_objection(iface, ifaces, count);
+			user_chose() ? nullptr : uet_nccl_rail_objection(iface, ifaces, count);
 		struct fi_info *info = devices[i].info;
 
 		if (objection) {
@@ -142,7 +142,7 @@ const struct uet_nccl_device *uet_nccl_device(int index)
 	if (index >= 0 && index < device_count)
 		return &devices[index];
 	uet_nccl_warn("there is no device %d, only %d", index, uet_nccl_device_count());
-	return NULL;
+	return nullptr;
 }
 
 /*

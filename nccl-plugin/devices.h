@@ -16,7 +16,7 @@ struct uet_nccl_device {
  * Finds the devices unless that has been done; they then last as long as the process, since NCCL
  * keeps their strings. Not thread-safe. Returns false after logging the cause.
  */
-UET_MUST_CHECK bool uet_nccl_devices_find(void);
+[[nodiscard]] bool uet_nccl_devices_find(void);
 
 /* Where none was found: offers one device on which nothing connects. Not thread-safe. */
 void uet_nccl_devices_stand_in(void);

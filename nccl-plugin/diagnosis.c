@@ -14,7 +14,7 @@ struct phrase {
 	char text[256];
 };
 
-static __attribute__((format(printf, 1, 2))) struct phrase phrase(const char *format, ...)
+[[gnu::format(printf, 1, 2)]] static struct phrase phrase(const char *format, ...)
 {
 	struct phrase phrase;
 	va_list args;
@@ -99,12 +99,13 @@ void uet_nccl_fail_request(struct uet_nccl_request *request, const struct fi_cq_
 		fail_for_mismatch(request, error->len + error->olen);
 	/* A goodbye is no news until NCCL asks for a request that it cut off. */
 	else if (request->sequence < connection->peer_finished)
-		uet_nccl_fail(
-			connection, error->err == FI_ENOMEM ? NCCL_SYSTEM_ERROR : NCCL_REMOTE_ERROR,
-			"%s: %s (%s); %s", describe_request(request).text,
-			fi_cq_strerror(connection->port->cq, error->prov_errno, NULL, NULL, 0),
-			uet_nccl_strerror(error->err),
-			describe_silence(silence_of(connection)).text);
+		uet_nccl_fail(connection,
+			      error->err == FI_ENOMEM ? NCCL_SYSTEM_ERROR : NCCL_REMOTE_ERROR,
+			      "%s: %s (%s); %s", describe_request(request).text,
+			      fi_cq_strerror(connection->port->cq, error->prov_errno, nullptr,
+					     nullptr, 0),
+			      uet_nccl_strerror(error->err),
+			      describe_silence(silence_of(connection)).text);
 }
 
 enum nccl_result uet_nccl_fail_for_goodbye(struct uet_nccl_connection *connection)
@@ -126,7 +127,7 @@ enum nccl_result uet_nccl_fail_for_goodbye(struct uet_nccl_connection *connectio
 		news < UET_ARRAY_SIZE(deeds) ? deeds[news] : "left", connection->peer_finished);
 }
 
-static UET_COLD void report_stall(const struct uet_nccl_request *request, uint64_t now_ns)
+[[gnu::cold]] static void report_stall(const struct uet_nccl_request *request, uint64_t now_ns)
 {
 	struct uet_nccl_port *port = request->connection->port;
 	uint64_t silence_ns = silence_of(request->connection);

@@ -19,7 +19,7 @@ struct handle {
 	struct uet_nccl_connection *attempt; /* the sender's, between its calls to connect */
 };
 
-_Static_assert(sizeof(struct handle) <= NCCL_HANDLE_BYTES, "NCCL's handle must hold ours");
+static_assert(sizeof(struct handle) <= NCCL_HANDLE_BYTES, "NCCL's handle must hold ours");
 
 enum nccl_result uet_nccl_listen(struct uet_nccl_port *port, const void *context, void *handle,
 				 void **listener)
@@ -105,7 +105,7 @@ static enum nccl_result connect_locked(struct uet_nccl_port *port, const void *c
 		uet_nccl_meet(sender, &handle->receiver);
 	}
 	result = try_to_connect(sender);
-	handle->attempt = result || sender->established ? NULL : sender;
+	handle->attempt = result || sender->established ? nullptr : sender;
 	if (result)
 		uet_nccl_connection_destroy(sender);
 	else if (sender->established)
@@ -142,8 +142,8 @@ enum nccl_result uet_nccl_accept(void *listener, void **receiver, void **device_
 		uet_nccl_warn("a listener was asked to accept a second connection");
 		result = NCCL_INTERNAL_ERROR;
 	}
-	*receiver = !result && connection->peer.id ? connection : NULL;
-	connection->established |= *receiver != NULL;
+	*receiver = !result && connection->peer.id ? connection : nullptr;
+	connection->established |= *receiver != nullptr;
 	pthread_mutex_unlock(&port->lock);
 	return result;
 }

@@ -9,5 +9,5 @@
 
 void uet_nccl_set_logger(nccl_logger logger);
 
-__attribute__((format(printf, 4, 5))) void uet_nccl_log(enum nccl_log_level level, const char *file,
-							int line, const char *format, ...);
+[[gnu::format(printf, 4, 5)]] void uet_nccl_log(enum nccl_log_level level, const char *file,
+						int line, const char *format, ...);

@@ -53,7 +53,7 @@ static bool allows_ll128(const char *setting)
 		size_t len = strcspn(setting, ";");
 		const char *named = strcasestr(setting, "LL128");
 
-		if ((named && named < setting + len) != (memchr(setting, '^', len) != NULL))
+		if ((named && named < setting + len) != (memchr(setting, '^', len) != nullptr))
 			return true;
 		setting += len + (setting[len] == ';');
 	}
@@ -112,10 +112,10 @@ void uet_nccl_stop(const struct uet_nccl_context *context)
 }
 
 /* Many jobs never finalize, and a rank that fails seldom does. Its peers should not wait for it. */
-__attribute__((destructor)) static void leave(void)
+[[gnu::destructor]] static void leave(void)
 {
 	/* A signal handler may have called exit() from inside one of our calls. */
-	const struct timespec limit = { .tv_sec = time(NULL) + 2 };
+	const struct timespec limit = { .tv_sec = time(nullptr) + 2 };
 
 	if (owner != getpid())
 		return;

@@ -19,13 +19,13 @@ static int open_objects(struct uet_nccl_port *port)
 	if (port->dscp != NCCL_UNDEFINED)
 		tx_attr.tclass = fi_tc_dscp_set(port->dscp);
 	if (!ret)
-		ret = fi_domain(port->fabric, &info, &port->domain, NULL);
+		ret = fi_domain(port->fabric, &info, &port->domain, nullptr);
 	if (!ret)
-		ret = fi_av_open(port->domain, &(struct fi_av_attr){ 0 }, &port->av, NULL);
+		ret = fi_av_open(port->domain, &(struct fi_av_attr){}, &port->av, nullptr);
 	if (!ret)
-		ret = fi_cq_open(port->domain, &cq_attr, &port->cq, NULL);
+		ret = fi_cq_open(port->domain, &cq_attr, &port->cq, nullptr);
 	if (!ret)
-		ret = fi_endpoint(port->domain, &info, &port->ep, NULL);
+		ret = fi_endpoint(port->domain, &info, &port->ep, nullptr);
 	return ret;
 }
 
@@ -42,7 +42,7 @@ static int start(struct uet_nccl_port *port)
 		ret = fi_getname(&port->ep->fid, &port->card.name, &len);
 	if (!ret)
 		ret = fi_open_ops(&port->ep->fid, FI_UET_CONTROL_OPS, 0, (void **)&port->control,
-				  NULL);
+				  nullptr);
 	return ret ? ret : uet_nccl_port_await_notice(port);
 }
 
@@ -78,7 +78,7 @@ struct uet_nccl_port *uet_nccl_port_open(const struct uet_nccl_device *device, i
 		      device->iface.name, uet_nccl_strerror(-ret));
 	if (port)
 		uet_nccl_port_close(port);
-	return NULL;
+	return nullptr;
 }
 
 void uet_nccl_port_close(struct uet_nccl_port *port)
@@ -96,7 +96,7 @@ void uet_nccl_port_close(struct uet_nccl_port *port)
 
 int uet_nccl_port_await_notice(struct uet_nccl_port *port)
 {
-	return (int)fi_recv(port->ep, &port->inbox, sizeof(port->inbox), NULL, FI_ADDR_UNSPEC,
+	return (int)fi_recv(port->ep, &port->inbox, sizeof(port->inbox), nullptr, FI_ADDR_UNSPEC,
 			    &port->inbox);
 }
 

@@ -66,6 +66,6 @@ struct uet_nccl_port *uet_nccl_port_open(const struct uet_nccl_device *device, i
 void uet_nccl_port_close(struct uet_nccl_port *port);
 
 /* Posts the receive for the next notice; its context is the inbox. */
-UET_MUST_CHECK int uet_nccl_port_await_notice(struct uet_nccl_port *port);
+[[nodiscard]] int uet_nccl_port_await_notice(struct uet_nccl_port *port);
 
 struct uet_addr_text uet_nccl_card_address(const struct uet_nccl_card *card);

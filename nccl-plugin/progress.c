@@ -43,9 +43,9 @@ static void on_success(struct uet_nccl_port *port, const struct fi_cq_tagged_ent
 	}
 }
 
-static UET_COLD void on_error(struct uet_nccl_port *port)
+[[gnu::cold]] static void on_error(struct uet_nccl_port *port)
 {
-	struct fi_cq_err_entry error = { 0 };
+	struct fi_cq_err_entry error = {};
 
 	if (fi_cq_readerr(port->cq, &error, 0) != 1)
 		return;

@@ -10,7 +10,7 @@ static enum nccl_result describe(int index, struct nccl_properties_head *head)
 {
 	const struct uet_nccl_device *device = uet_nccl_device(index);
 
-	*head = (struct nccl_properties_head){ 0 };
+	*head = (struct nccl_properties_head){};
 	if (!device)
 		return NCCL_INTERNAL_ERROR;
 	head->name = device->iface.name;

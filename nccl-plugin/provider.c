@@ -62,20 +62,20 @@ static bool start_provider(void *library)
  */
 static bool load(void)
 {
-	struct sigaction before[NSIG] = { 0 }, after;
+	struct sigaction before[NSIG] = {}, after;
 	void *library;
 
 	for (int signal = 1; signal < NSIG; signal++)
-		sigaction(signal, NULL, &before[signal]);
+		sigaction(signal, nullptr, &before[signal]);
 	library = open_library();
 	if (!library || !start_provider(library))
 		uet_nccl_warn("cannot load the uet provider: %s. It must stay where \"make "
 			      "install\" put it, in libfabric/ beside %s",
 			      library ? "it did not start" : dlerror(), uet_nccl_own_path());
 	for (int signal = 1; signal < NSIG; signal++)
-		if (!sigaction(signal, NULL, &after) &&
+		if (!sigaction(signal, nullptr, &after) &&
 		    after.sa_handler != before[signal].sa_handler)
-			sigaction(signal, &before[signal], NULL);
+			sigaction(signal, &before[signal], nullptr);
 	return provider;
 }
 
@@ -91,7 +91,7 @@ int uet_nccl_provider_list(struct fi_info **infos)
 
 	if (!provider && !load())
 		return -FI_ENOENT;
-	ret = provider->getinfo(API_VERSION, NULL, NULL, 0, &hints, infos);
+	ret = provider->getinfo(API_VERSION, nullptr, nullptr, 0, &hints, infos);
 	if (ret)
 		uet_nccl_warn("no device can be used: %s. Check the FI_UET_* settings; a line that "
 			      "starts with \"uet:\" on standard error names the one at fault",
@@ -101,7 +101,7 @@ int uet_nccl_provider_list(struct fi_info **infos)
 
 int uet_nccl_provider_open(const struct fi_info *info, struct fid_fabric **fabric)
 {
-	int ret = provider->fabric(info->fabric_attr, fabric, NULL);
+	int ret = provider->fabric(info->fabric_attr, fabric, nullptr);
 
 	if (!ret)
 		(*fabric)->api_version = API_VERSION;

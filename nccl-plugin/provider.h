@@ -15,8 +15,8 @@
 /* These are not thread-safe. Both return 0 or a negative FI_E*. */
 
 /* Loads the provider if need be, and lists an entry for each address. Logs why it cannot. */
-UET_MUST_CHECK int uet_nccl_provider_list(struct fi_info **infos);
-UET_MUST_CHECK int uet_nccl_provider_open(const struct fi_info *info, struct fid_fabric **fabric);
+[[nodiscard]] int uet_nccl_provider_list(struct fi_info **infos);
+[[nodiscard]] int uet_nccl_provider_open(const struct fi_info *info, struct fid_fabric **fabric);
 
 /* fi_strerror(), once the provider is loaded. */
 extern const char *(*uet_nccl_strerror)(int err);

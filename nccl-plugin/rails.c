@@ -22,19 +22,20 @@ static int standing(const struct uet_iface *iface)
 static const char *objection_beside(const struct uet_iface *iface, const struct uet_iface *other)
 {
 	if (standing(other) != standing(iface))
-		return standing(other) < standing(iface) ? NULL : "it is virtual or for management";
+		return standing(other) < standing(iface) ? nullptr
+							 : "it is virtual or for management";
 	if (2 * (iface->bits_per_s ?: UET_NCCL_GUESSED_BITS_PER_S) < other->bits_per_s)
 		return "another is over twice as fast";
 	if (iface->mtu <= STANDARD_MTU && other->mtu > STANDARD_MTU &&
 	    iface->bits_per_s <= other->bits_per_s)
 		return "another is as fast and has jumbo frames";
-	return NULL;
+	return nullptr;
 }
 
 const char *uet_nccl_rail_objection(const struct uet_iface *iface, const struct uet_iface *all,
 				    size_t count)
 {
-	const char *objection = NULL;
+	const char *objection = nullptr;
 
 	for (size_t i = 0; i < count && !objection; i++)
 		objection = objection_beside(iface, &all[i]);

@@ -9,7 +9,7 @@ enum nccl_result uet_nccl_register(void *opaque, void *start, size_t len, int ki
 {
 	struct uet_nccl_connection *connection = opaque;
 
-	*region = NULL;
+	*region = nullptr;
 	if (kind != NCCL_POINTER_HOST) {
 		uet_nccl_warn("cannot register %zu bytes of GPU memory (kind %d) at %p: uet takes "
 			      "only host memory",
@@ -48,7 +48,7 @@ static struct uet_nccl_request *free_request(struct uet_nccl_connection *connect
 	for (size_t i = 0; i < NCCL_REQUESTS_MAX; i++)
 		if (connection->requests[i].state == UET_NCCL_FREE)
 			return &connection->requests[i];
-	return NULL;
+	return nullptr;
 }
 
 static ssize_t submit(struct uet_nccl_request *request, void *buffer)
@@ -112,7 +112,7 @@ enum nccl_result uet_nccl_post(void *opaque, void *buffer, size_t len, const voi
 	struct uet_nccl_connection *connection = opaque;
 	enum nccl_result result;
 
-	*request = NULL;
+	*request = nullptr;
 	/* NCCL will call again. A sleeper would keep losing the lock to threads that spin in test.
 	 */
 	if (pthread_mutex_trylock(&connection->port->lock))

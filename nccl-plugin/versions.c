@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-#define EXPORT __attribute__((visibility("default")))
+#define EXPORT [[gnu::visibility("default")]]
 #define NAME "uet"
 
 /* Before version 11, communicators have no context, and nothing is ever finalized. */
@@ -24,7 +24,7 @@ static enum nccl_result init_v11(void **opaque, uint64_t communicator_id,
 	struct uet_nccl_context *context = malloc(sizeof(*context));
 	enum nccl_result result = context ? uet_nccl_start(logger) : NCCL_SYSTEM_ERROR;
 
-	*opaque = NULL;
+	*opaque = nullptr;
 	if (result) {
 		free(context);
 		return result;
@@ -59,7 +59,7 @@ static enum nccl_result listen_v11(void *opaque, int device, void *handle, void 
 	struct uet_nccl_port *port;
 	enum nccl_result result = uet_nccl_port_for(device, context->traffic_class, &port);
 
-	*listener = NULL;
+	*listener = nullptr;
 	return result ? result : uet_nccl_listen(port, context, handle, listener);
 }
 
@@ -75,7 +75,7 @@ static enum nccl_result connect_with(const struct uet_nccl_context *context, int
 	enum nccl_result result =
 		uet_nccl_port_for(uet_nccl_device_for_handle(device, handle), traffic_class, &port);
 
-	*sender = NULL;
+	*sender = nullptr;
 	return result ? result : uet_nccl_connect(port, context, handle, sender);
 }
 
@@ -95,7 +95,7 @@ static enum nccl_result connect_v10(int device, const struct nccl_config *config
 
 static enum nccl_result connect_v8(int device, void *handle, void **sender, void **device_handle)
 {
-	return connect_v10(device, NULL, handle, sender, device_handle);
+	return connect_v10(device, nullptr, handle, sender, device_handle);
 }
 
 /* Tags only choose a buffer within a group, and we offer no groups. */
@@ -108,7 +108,7 @@ static enum nccl_result send_v10(void *sender, void *buffer, size_t len, int tag
 static enum nccl_result send_v9(void *sender, void *buffer, size_t len, int tag, void *region,
 				void **request)
 {
-	return send_v10(sender, buffer, len, tag, region, NULL, request);
+	return send_v10(sender, buffer, len, tag, region, nullptr, request);
 }
 
 static enum nccl_result send_v8(void *sender, void *buffer, int len, int tag, void *region,
@@ -121,16 +121,17 @@ static enum nccl_result receive_v10(void *receiver, int count, void **buffers, s
 				    int *tags, void **regions, void **profiles, void **request)
 {
 	if (count == 1)
-		return uet_nccl_post(receiver, *buffers, *lens, regions ? *regions : NULL, request);
+		return uet_nccl_post(receiver, *buffers, *lens, regions ? *regions : nullptr,
+				     request);
 	uet_nccl_warn("a receive has %d buffers, but the device offers only 1", count);
-	*request = NULL;
+	*request = nullptr;
 	return NCCL_INTERNAL_ERROR;
 }
 
 static enum nccl_result receive_v9(void *receiver, int count, void **buffers, size_t *lens,
 				   int *tags, void **regions, void **request)
 {
-	return receive_v10(receiver, count, buffers, lens, tags, regions, NULL, request);
+	return receive_v10(receiver, count, buffers, lens, tags, regions, nullptr, request);
 }
 
 static enum nccl_result receive_v8(void *receiver, int count, void **buffers, int *lens, int *tags,
@@ -145,7 +146,7 @@ static enum nccl_result receive_v8(void *receiver, int count, void **buffers, in
 static enum nccl_result flush(void *receiver, int count, void **buffers, int *lens, void **regions,
 			      void **request)
 {
-	*request = NULL;
+	*request = nullptr;
 	return NCCL_SUCCESS;
 }
 

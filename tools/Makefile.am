@@ -1,5 +1,5 @@
 bin_PROGRAMS = uet
-uet_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) $(PMIX_CFLAGS) -DUET_SOURCE_DIR='"$(srcdir)"' \
+uet_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS) $(PMIX_CFLAGS) \
 	-DUET_PROVIDER_FROM_BIN="\"$$(realpath -ms --relative-to='$(bindir)' '$(providerdir)')\""
 uet_LDADD = libcommon.la $(FABRIC_LIBS) $(JANSSON_LIBS) $(PMIX_LIBS)
 uet_SOURCES = \
@@ -45,4 +45,3 @@ uet_SOURCES += \
 	tools/live/trace.c
 
 EXTRA_DIST += tools/check/page.html
-tools/check/uet-show.$(OBJEXT): tools/check/page.html

@@ -45,8 +45,8 @@ void uet_catch_interrupts(void)
 {
 	struct sigaction action = { .sa_handler = note_interrupt, .sa_flags = SA_RESETHAND };
 
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
+	sigaction(SIGINT, &action, nullptr);
+	sigaction(SIGTERM, &action, nullptr);
 }
 
 bool uet_interrupted(void)
@@ -58,7 +58,7 @@ void uet_sleep_ns(uint64_t ns)
 {
 	struct timespec time = uet_timespec(ns);
 
-	nanosleep(&time, NULL);
+	nanosleep(&time, nullptr);
 }
 
 void uet_allow_many_files(void)
@@ -110,14 +110,14 @@ static void store(const struct uet_option *option, const char *text)
 const char *uet_parse_options(const struct uet_command *command, const struct uet_option *options,
 			      const char *operand, int argc, char **argv)
 {
-	struct option known[OPTIONS_MAX + 2] = { { "help", no_argument, NULL, 'h' } };
+	struct option known[OPTIONS_MAX + 2] = { { "help", no_argument, nullptr, 'h' } };
 	int found;
 
 	for (int i = 0; i < OPTIONS_MAX && options[i].name; i++)
 		known[1 + i] = (struct option){ options[i].name,
 						options[i].value ? required_argument : no_argument,
-						NULL, FIRST_OPTION + i };
-	while ((found = getopt_long(argc, argv, ":h", known, NULL)) != -1) {
+						nullptr, FIRST_OPTION + i };
+	while ((found = getopt_long(argc, argv, ":h", known, nullptr)) != -1) {
 		if (found == 'h') {
 			show_help(command, options, operand);
 			exit(UET_EXIT_OK);
@@ -131,7 +131,7 @@ const char *uet_parse_options(const struct uet_command *command, const struct ue
 	}
 	if (operand && optind == argc)
 		uet_die("%s is missing; see uet %s --help", operand, command->name);
-	if (optind + (operand != NULL) < argc)
+	if (optind + (operand != nullptr) < argc)
 		uet_die("\"%s\" is one argument too many; see uet %s --help", argv[argc - 1],
 			command->name);
 	return argv[optind];

@@ -36,11 +36,8 @@ struct uet_option {
 	uint64_t least, most; /* of a count or a time */
 };
 
-#define UET_JSON_OPTION(path)                                                           \
-	{                                                                               \
-		"json", "FILE", "also write JSON to FILE; - for standard output alone", \
-			.text = (path)                                                  \
-	}
+#define UET_JSON_OPTION(path) \
+	{ "json", "FILE", "also write JSON to FILE; - for standard output alone", .text = (path) }
 
 /*
  * Stores the options, whose table ends with a row that has no name. Exits after --help or a
@@ -50,10 +47,10 @@ const char *uet_parse_options(const struct uet_command *command, const struct ue
 			      const char *operand, int argc, char **argv);
 
 /* Reports the message and exits with UET_EXIT_FAILED. */
-__attribute__((format(printf, 1, 2), noreturn)) void uet_die(const char *format, ...);
+[[gnu::format(printf, 1, 2), noreturn]] void uet_die(const char *format, ...);
 
 /* Returns @allocated, or dies if it is NULL. */
-__attribute__((returns_nonnull)) void *uet_need(void *allocated);
+[[gnu::returns_nonnull]] void *uet_need(void *allocated);
 
 /* From now on, the first SIGINT or SIGTERM only makes uet_interrupted() true. */
 void uet_catch_interrupts(void);

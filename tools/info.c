@@ -55,7 +55,7 @@ static json_t *gather(const struct uet_settings *settings, struct uet_job_size j
 static void print(const json_t *info)
 {
 	const json_t *findings = json_object_get(info, "findings");
-	struct uet_table table = { 0 };
+	struct uet_table table = {};
 
 	printf("uet %s on libfabric %s, with the %s back end. Jobs take the first interface.\n\n",
 	       uet_json_text(info, "version"), uet_json_text(info, "libfabric"),
@@ -89,19 +89,19 @@ static void print(const json_t *info)
 static int run(const struct uet_command *command, int argc, char **argv)
 {
 	struct uet_job_size job = { .ranks = 256, .ranks_per_host = 8 };
-	const char *json_path = NULL;
+	const char *json_path = nullptr;
 	const struct uet_option options[] = {
 		{ "ranks", "N", "judge the conntrack table for a job of N ranks (256)",
 		  .count = &job.ranks, .least = 1, .most = RANKS_MAX },
 		{ "ranks-per-host", "N", "of which N run here (8)", .count = &job.ranks_per_host,
 		  .least = 1, .most = RANKS_MAX },
 		UET_JSON_OPTION(&json_path),
-		{ 0 },
+		{},
 	};
 	struct uet_settings settings;
 	json_t *info;
 
-	uet_parse_options(command, options, NULL, argc, argv);
+	uet_parse_options(command, options, nullptr, argc, argv);
 	job.ranks_per_host = MIN(job.ranks_per_host, job.ranks);
 	uet_file_check(json_path);
 	if (uet_settings_load(&settings, look_up))

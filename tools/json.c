@@ -19,7 +19,7 @@ json_t *uet_json_name(const char *bytes)
 
 	for (char *at = copy; left;) {
 		wchar_t character = 0;
-		size_t used = mbrtowc(&character, at, left, &(mbstate_t){ 0 });
+		size_t used = mbrtowc(&character, at, left, &(mbstate_t){});
 
 		if (used > left || character > UNICODE_MAX || iswcntrl(character)) {
 			*at = '?';

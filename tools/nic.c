@@ -126,7 +126,7 @@ static void add_driver_errors(json_t *errors, const char *name)
 json_t *uet_nic_errors(const char *name)
 {
 	json_t *errors = json_object();
-	struct ifaddrs *all = NULL;
+	struct ifaddrs *all = nullptr;
 
 	getifaddrs(&all);
 	for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next) {

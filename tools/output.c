@@ -57,7 +57,7 @@ static int put_text(FILE *out, const char *text, size_t len)
 		wchar_t character = 0;
 		bool printable;
 
-		used = mbrtowc(&character, text, len, &(mbstate_t){ 0 });
+		used = mbrtowc(&character, text, len, &(mbstate_t){});
 		printable = used <= len && (iswprint(character) || character == '\n');
 		if (used > len)
 			used = 1;
@@ -83,11 +83,11 @@ static void set_style(FILE *out, enum uet_style style)
 		fprintf(out, "\033[%sm", codes[style]);
 }
 
-__attribute__((format(printf, 1, 0))) static char *format_all(const char *format, va_list args)
+[[gnu::format(printf, 1, 0)]] static char *format_all(const char *format, va_list args)
 {
 	char *text;
 
-	return uet_need(vasprintf(&text, format, args) < 0 ? NULL : text);
+	return uet_need(vasprintf(&text, format, args) < 0 ? nullptr : text);
 }
 
 void uet_print(FILE *out, enum uet_style style, const char *format, ...)
@@ -164,11 +164,11 @@ static size_t columns_within(size_t width, const int widths[COLUMNS_MAX])
 
 void uet_table_print(struct uet_table *table)
 {
-	int widths[COLUMNS_MAX] = { 0 };
+	int widths[COLUMNS_MAX] = {};
 	size_t count;
 
 	uet_json_for_each (row, table->rows)
-		put_row(NULL, uet_json_text(row, "cells"), widths, COLUMNS_MAX);
+		put_row(nullptr, uet_json_text(row, "cells"), widths, COLUMNS_MAX);
 	count = columns_within(table->width ?: SIZE_MAX, widths);
 	uet_json_for_each (row, table->rows) {
 		set_style(stdout, (enum uet_style)uet_json_count(row, "style"));
@@ -177,7 +177,7 @@ void uet_table_print(struct uet_table *table)
 		putchar('\n');
 	}
 	json_decref(table->rows);
-	table->rows = NULL;
+	table->rows = nullptr;
 }
 
 bool uet_is_stdout(const char *path)
@@ -185,7 +185,7 @@ bool uet_is_stdout(const char *path)
 	return path && !strcmp(path, "-");
 }
 
-static __attribute__((noreturn)) void die_unwritable(const char *path)
+[[noreturn]] static void die_unwritable(const char *path)
 {
 	uet_die("cannot write %s: %m", path);
 }

@@ -17,7 +17,7 @@ struct uet_text {
 	char text[512];
 };
 
-__attribute__((format(printf, 1, 2))) struct uet_text uet_format(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] struct uet_text uet_format(const char *format, ...);
 /* "1.25 Gb/s" and "310 us"; each gives "-" for 0. */
 struct uet_text uet_format_rate(double bits_per_s);
 struct uet_text uet_format_ns(double ns);
@@ -25,8 +25,8 @@ struct uet_text uet_format_ns(double ns);
 bool uet_is_terminal(FILE *out);
 
 /* Uses @style only on a terminal, and writes a question mark for each control character. */
-__attribute__((format(printf, 3, 4))) void uet_print(FILE *out, enum uet_style style,
-						     const char *format, ...);
+[[gnu::format(printf, 3, 4)]] void uet_print(FILE *out, enum uet_style style, const char *format,
+					     ...);
 
 /* Draws a bar on standard error, if that is a terminal. A @total of 0 wipes it. */
 void uet_show_progress(const char *label, size_t done, size_t total);
@@ -38,8 +38,8 @@ struct uet_table {
 };
 
 /* Tabs separate the cells. */
-__attribute__((format(printf, 3, 4))) void
-uet_table_add(struct uet_table *table, enum uet_style style, const char *format, ...);
+[[gnu::format(printf, 3, 4)]] void uet_table_add(struct uet_table *table, enum uet_style style,
+						 const char *format, ...);
 /* Prints the table to standard output, and empties it. */
 void uet_table_print(struct uet_table *table);
 

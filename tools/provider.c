@@ -18,7 +18,7 @@ void uet_must(ssize_t result, const char *call)
 /* The path is relative to the command, so that an installed tree can be moved. */
 static void add_own_provider(void)
 {
-	char *self = realpath("/proc/self/exe", NULL), *path;
+	char *self = realpath("/proc/self/exe", nullptr), *path;
 	const char *users = getenv("FI_PROVIDER_PATH") ?: "";
 
 	if (!self || asprintf(&path, "%s%s%s/" UET_PROVIDER_FROM_BIN, users, *users ? ":" : "",
@@ -40,7 +40,7 @@ struct fi_info *uet_provider_offers(void)
 	hints = uet_need(fi_allocinfo());
 	hints->ep_attr->type = FI_EP_DGRAM;
 	hints->caps = FI_MSG;
-	if (fi_getinfo(FI_VERSION(1, 17), NULL, NULL, 0, hints, &offers))
+	if (fi_getinfo(FI_VERSION(1, 17), nullptr, nullptr, 0, hints, &offers))
 		uet_die("the provider offers nothing. If no line above says why, libuet-fi.so did "
 			"not load from %s; FI_LOG_LEVEL=debug tells more",
 			getenv("FI_PROVIDER_PATH"));
@@ -55,11 +55,11 @@ void uet_endpoint_open(struct uet_endpoint *endpoint, struct fi_info *offer)
 	union uet_sockaddr name;
 	size_t len = sizeof(name);
 
-	uet_must(fi_fabric(offer->fabric_attr, &endpoint->fabric, NULL), "fi_fabric");
-	uet_must(fi_domain(endpoint->fabric, offer, &endpoint->domain, NULL), "fi_domain");
-	uet_must(fi_av_open(endpoint->domain, &av_attr, &endpoint->av, NULL), "fi_av_open");
-	uet_must(fi_cq_open(endpoint->domain, &cq_attr, &endpoint->cq, NULL), "fi_cq_open");
-	uet_must(fi_endpoint(endpoint->domain, offer, &endpoint->ep, NULL), "fi_endpoint");
+	uet_must(fi_fabric(offer->fabric_attr, &endpoint->fabric, nullptr), "fi_fabric");
+	uet_must(fi_domain(endpoint->fabric, offer, &endpoint->domain, nullptr), "fi_domain");
+	uet_must(fi_av_open(endpoint->domain, &av_attr, &endpoint->av, nullptr), "fi_av_open");
+	uet_must(fi_cq_open(endpoint->domain, &cq_attr, &endpoint->cq, nullptr), "fi_cq_open");
+	uet_must(fi_endpoint(endpoint->domain, offer, &endpoint->ep, nullptr), "fi_endpoint");
 	uet_must(fi_ep_bind(endpoint->ep, &endpoint->av->fid, 0), "fi_ep_bind");
 	uet_must(fi_ep_bind(endpoint->ep, &endpoint->cq->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
 	uet_must(fi_enable(endpoint->ep), "fi_enable");
@@ -67,7 +67,7 @@ void uet_endpoint_open(struct uet_endpoint *endpoint, struct fi_info *offer)
 	if (!uet_addr_from_sockaddr(&endpoint->addr, &name, len))
 		uet_die("the endpoint has no IP address");
 	uet_must(fi_open_ops(&endpoint->ep->fid, FI_UET_COUNTER_OPS, 0,
-			     (void **)&endpoint->counters, NULL),
+			     (void **)&endpoint->counters, nullptr),
 		 "fi_open_ops");
 	endpoint->backend = endpoint->counters->backend(endpoint->ep);
 }

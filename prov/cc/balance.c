@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "prov/cc/balance.h"
 
+#include <stdckdint.h>
+
 /* So a value can have from 1/32 to 8 times the average's turns. */
 #define AVERAGE_WEIGHT 32
 #define LEARNT_SCALE 256
@@ -13,7 +15,7 @@
 
 void uet_balance_init(struct uet_balance *balance)
 {
-	*balance = (struct uet_balance){ 0 };
+	*balance = (struct uet_balance){};
 	for (size_t i = 0; i < UET_PATHS_MAX; i++)
 		balance->weights[i] = (struct uet_path_weight){ .learnt = AVERAGE_LEARNT,
 								.current = AVERAGE_WEIGHT };
@@ -51,7 +53,7 @@ uint8_t uet_balance_next(struct uet_balance *balance, unsigned int width, uint64
 
 		entropy = entropy < width ? entropy : 0;
 		weight = &balance->weights[entropy];
-		if (__builtin_add_overflow(weight->credit, weight->current, &weight->credit)) {
+		if (ckd_add(&weight->credit, weight->credit, weight->current)) {
 			balance->cursor = entropy + 1;
 			return entropy;
 		}

@@ -12,7 +12,7 @@ static struct uet_subflow *on_path(struct uet_falcon *falcon, uint8_t entropy)
 	for (size_t i = 0; i < falcon->count; i++)
 		if (falcon->subflows[i].entropy == entropy)
 			return &falcon->subflows[i];
-	return NULL;
+	return nullptr;
 }
 
 static void move(struct uet_cc *cc, struct uet_subflow *subflow, uint64_t now_ns)
@@ -77,7 +77,7 @@ static double track_delay(struct uet_cc *cc, struct uet_subflow *subflow,
 static bool on_ack(struct uet_cc *cc, const struct uet_cc_ack *ack)
 {
 	struct uet_falcon *falcon = &cc->falcon;
-	struct uet_subflow *subflow = ack->timed ? on_path(falcon, ack->entropy) : NULL;
+	struct uet_subflow *subflow = ack->timed ? on_path(falcon, ack->entropy) : nullptr;
 	double packet_bytes = cc->link->packet_bytes, delay_ns, excess_ns, share;
 	bool cut = false;
 

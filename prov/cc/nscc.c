@@ -259,7 +259,7 @@ static bool on_loss(struct uet_cc *cc, const struct uet_cc_loss *loss)
 
 static void init(struct uet_cc *cc)
 {
-	cc->nscc = (struct uet_nscc){ 0 };
+	cc->nscc = (struct uet_nscc){};
 }
 
 static uint8_t pick_path(struct uet_cc *cc, uint64_t now_ns)

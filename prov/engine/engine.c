@@ -106,7 +106,7 @@ void uet_engine_start(struct uet_engine *engine, const struct uet_outputs *outpu
 	uet_engine_now_ns(engine);
 }
 
-static UET_COLD void handle_events(struct uet_engine *engine, struct uet_flow *flow)
+[[gnu::cold]] static void handle_events(struct uet_engine *engine, struct uet_flow *flow)
 {
 	struct uet_peer *peer = uet_peer_of(flow);
 
@@ -135,7 +135,7 @@ static void collect(struct uet_engine *engine)
 	}
 }
 
-static UET_COLD void advance_close(struct uet_engine *engine, uint64_t now_ns)
+[[gnu::cold]] static void advance_close(struct uet_engine *engine, uint64_t now_ns)
 {
 	if (engine->ses.owed_sends && now_ns < engine->phase_end_ns)
 		return;

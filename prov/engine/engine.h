@@ -31,8 +31,8 @@ struct uet_engine_config {
 };
 
 /* Binds the port. The cause of a failure has been reported. */
-UET_MUST_CHECK int uet_engine_create(const struct uet_engine_config *config,
-				     struct uet_engine **engine);
+[[nodiscard]] int uet_engine_create(const struct uet_engine_config *config,
+				    struct uet_engine **engine);
 /* Drops whatever is outstanding, with no completions. */
 void uet_engine_destroy(struct uet_engine *engine);
 
@@ -48,9 +48,9 @@ size_t uet_engine_datagram_max(const struct uet_settings *settings, const struct
 			       unsigned int mtu);
 
 /* -FI_EAGAIN while too much is outstanding; polling alone clears that. */
-UET_MUST_CHECK int uet_engine_post_tx(struct uet_engine *engine, const struct uet_tx_op *op);
+[[nodiscard]] int uet_engine_post_tx(struct uet_engine *engine, const struct uet_tx_op *op);
 /* -FI_EINVAL for FI_CLAIM with a context that has claimed nothing. */
-UET_MUST_CHECK int uet_engine_post_rx(struct uet_engine *engine, const struct uet_rx_op *op);
+[[nodiscard]] int uet_engine_post_rx(struct uet_engine *engine, const struct uet_rx_op *op);
 
 /* Cancels a receive that no message has matched; anything else completes as it would have. */
 void uet_engine_cancel(struct uet_engine *engine, void *context);
@@ -85,12 +85,12 @@ int uet_engine_wait_fd(const struct uet_engine *engine);
 void uet_engine_prepare_sleep(struct uet_engine *engine, struct uet_sleep *sleep);
 
 /* survey.c: what lies behind struct fi_uet_path_ops. */
-UET_MUST_CHECK int uet_engine_path_limits(struct uet_engine *engine, const struct uet_addr *to,
-					  struct fi_uet_path_limits *limits);
+[[nodiscard]] int uet_engine_path_limits(struct uet_engine *engine, const struct uet_addr *to,
+					 struct fi_uet_path_limits *limits);
 uint16_t uet_engine_path_port(const struct uet_engine *engine, unsigned int path);
-UET_MUST_CHECK int uet_engine_send_on_path(struct uet_engine *engine, const struct uet_addr *to,
-					   unsigned int path, const struct iovec *datagrams,
-					   size_t count);
+[[nodiscard]] int uet_engine_send_on_path(struct uet_engine *engine, const struct uet_addr *to,
+					  unsigned int path, const struct iovec *datagrams,
+					  size_t count);
 void uet_engine_tap(struct uet_engine *engine, fi_uet_tap_fn *tap, void *context);
 
 /* Stops every read of @region that is under way. */

@@ -94,7 +94,7 @@ void uet_guard_fini(struct uet_guard *guard)
 }
 
 /* Whoever mends the file must learn whether that worked, before taking a rotation further. */
-static UET_COLD void reload_keys(struct uet_guard *guard)
+[[gnu::cold]] static void reload_keys(struct uet_guard *guard)
 {
 	struct uet_key_fault before = guard->fault;
 	bool loaded = load_keys(guard);
@@ -154,8 +154,8 @@ size_t uet_guard_wrap(struct uet_guard *guard, const struct uet_addr *to,
 	return len + payload->len + UET_CRC_BYTES;
 }
 
-static UET_COLD bool turn_away(struct uet_guard *guard, const struct in6_addr *from,
-			       uint64_t *counter, const char *why)
+[[gnu::cold]] static bool turn_away(struct uet_guard *guard, const struct in6_addr *from,
+				    uint64_t *counter, const char *why)
 {
 	uint64_t now_ns = guard->net->ops->now_ns(guard->net);
 

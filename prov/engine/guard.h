@@ -51,8 +51,8 @@ static inline bool uet_guard_may_go_bare(const struct uet_packet *packet)
 size_t uet_guard_overhead(const struct uet_settings *settings);
 
 /* Reports the cause of a failure, and returns it as a negative errno. Call fini even then. */
-UET_MUST_CHECK int uet_guard_init(struct uet_guard *guard, const struct uet_settings *settings,
-				  struct uet_net *net, struct uet_counters *counters);
+[[nodiscard]] int uet_guard_init(struct uet_guard *guard, const struct uet_settings *settings,
+				 struct uet_net *net, struct uet_counters *counters);
 void uet_guard_fini(struct uet_guard *guard);
 
 /* Call before each burst in either direction. An idle endpoint thus never reads the file. */
@@ -62,11 +62,11 @@ void uet_guard_refresh(struct uet_guard *guard, uint64_t now_ns);
 size_t uet_guard_wrap(struct uet_guard *guard, const struct uet_addr *to,
 		      const struct uet_packet *packet, const struct uet_iov *payload, uint8_t *out);
 
-UET_MUST_CHECK bool uet_guard_check(struct uet_guard *guard, const struct uet_rx_train *train,
-				    struct uet_opened *packet);
+[[nodiscard]] bool uet_guard_check(struct uet_guard *guard, const struct uet_rx_train *train,
+				   struct uet_opened *packet);
 
 /* Replaces @packet by what it protects. If it returns false, the drop has been counted. */
-UET_MUST_CHECK static inline bool
+[[nodiscard]] static inline bool
 uet_guard_open(struct uet_guard *guard, const struct uet_rx_train *train, struct uet_opened *packet)
 {
 	return (!guard->overhead && !uet_wire_is_sealed(packet->data, packet->len)) ||

@@ -15,7 +15,7 @@ struct answer {
 };
 
 /* Encoding them again gives plain headers, whatever sealed or sliced them on the wire. */
-static __attribute__((noinline)) size_t keep_headers(uint8_t *kept, const struct uet_packet *packet)
+[[gnu::noinline]] static size_t keep_headers(uint8_t *kept, const struct uet_packet *packet)
 {
 	uint8_t headers[UET_HEADER_MAX];
 	size_t len = uet_wire_encode(packet, headers);
@@ -24,10 +24,9 @@ static __attribute__((noinline)) size_t keep_headers(uint8_t *kept, const struct
 	return len;
 }
 
-static inline __attribute__((always_inline)) void record(struct uet_live *live,
-							 const struct uet_flow *flow,
-							 const struct uet_packet *packet,
-							 struct uet_event event)
+[[gnu::always_inline]] static inline void record(struct uet_live *live, const struct uet_flow *flow,
+						 const struct uet_packet *packet,
+						 struct uet_event event)
 {
 	uint64_t count = atomic_load_explicit(&live->head.event_count, memory_order_relaxed);
 
@@ -123,7 +122,7 @@ void uet_observe_answer(struct uet_engine *engine, const struct uet_receipt *rec
 		return;
 	flow = initiator->flow;
 	flow->live->rx_bytes += packet->payload_len;
-	sent = answer.names_request ? uet_initiator_find_sent(initiator, answer.psn) : NULL;
+	sent = answer.names_request ? uet_initiator_find_sent(initiator, answer.psn) : nullptr;
 	/* Of a request that went several times, only the latest copy's path is known. */
 	if (sent && uet_list_linked(&sent->link) && sent->sends == 1 + answer.retx) {
 		event.flags = answer.flags;

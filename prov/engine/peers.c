@@ -41,19 +41,20 @@ static uint32_t payload_for(const struct uet_settings *settings, const struct ue
 		       : payload;
 }
 
-static UET_COLD struct uet_contact *create(struct uet_engine *engine, const struct uet_addr *addr)
+[[gnu::cold]] static struct uet_contact *create(struct uet_engine *engine,
+						const struct uet_addr *addr)
 {
 	struct uet_contact *contact = calloc(1, sizeof(*contact));
 	struct uet_route *route;
 	uint32_t payload, packets;
 
 	if (!contact)
-		return NULL;
+		return nullptr;
 	route = &contact->route;
 	route->to = *addr;
 	if (engine->net->ops->open_route(engine->net, route)) {
 		free(contact);
-		return NULL;
+		return nullptr;
 	}
 	payload = payload_for(engine->settings, route);
 	packets =
@@ -109,7 +110,7 @@ void uet_engine_forget_contacts(struct uet_engine *engine, size_t kept)
 
 		if (engine->pds.unused_flow_count <= kept)
 			break;
-		engine->last_contact = NULL;
+		engine->last_contact = nullptr;
 		uet_hash_remove(&engine->contacts, &contact->node);
 		uet_watch_remove_contact(&engine->watch, contact);
 		uet_peer_fini(&contact->peer);

@@ -74,7 +74,7 @@ int uet_progress_create(struct uet_progress **created)
 		return fd;
 	}
 	progress->kick_fd = fd;
-	pthread_mutex_init(&progress->lock, NULL);
+	pthread_mutex_init(&progress->lock, nullptr);
 	*created = progress;
 	return 0;
 }
@@ -89,7 +89,7 @@ static void stop_thread(struct uet_progress *progress)
 	if (atomic_exchange(&progress->stopping, true) || !progress->has_thread)
 		return;
 	kick(progress);
-	pthread_join(progress->thread, NULL);
+	pthread_join(progress->thread, nullptr);
 }
 
 void uet_progress_destroy(struct uet_progress *progress)
@@ -176,7 +176,7 @@ void uet_progress_hand_over(struct uet_progress *progress)
 	progress->handing_over = true;
 }
 
-static UET_COLD void yield(struct uet_progress *progress)
+[[gnu::cold]] static void yield(struct uet_progress *progress)
 {
 	uint64_t began_ns = uet_monotonic_ns();
 
@@ -208,7 +208,7 @@ static void wait_on(struct pollfd *fds, size_t count, uint64_t wait_ns)
 {
 	struct timespec wait = { (time_t)(wait_ns / UET_SECOND), (long)(wait_ns % UET_SECOND) };
 
-	ppoll(fds, count, wait_ns == UET_NEVER ? NULL : &wait, NULL);
+	ppoll(fds, count, wait_ns == UET_NEVER ? nullptr : &wait, nullptr);
 }
 
 /* @fds[0] is left for the kick. */
@@ -238,8 +238,9 @@ static void doze(struct uet_progress *progress, uint64_t doze_ns)
 
 static bool make_fd_room(struct uet_progress *progress, size_t count)
 {
-	struct pollfd *fds =
-		count > progress->fd_room ? reallocarray(progress->fds, count, sizeof(*fds)) : NULL;
+	struct pollfd *fds = count > progress->fd_room
+				     ? reallocarray(progress->fds, count, sizeof(*fds))
+				     : nullptr;
 
 	if (fds) {
 		progress->fds = fds;
@@ -299,7 +300,7 @@ static void *run_thread(void *argument)
 		}
 		doze(progress, crowded ? CROWDED_DOZE_NS : spins ? LONG_DOZE_NS : DOZE_NS);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static int start_thread(struct uet_progress *progress)
@@ -310,8 +311,8 @@ static int start_thread(struct uet_progress *progress)
 	/* The application's signals are for its own threads. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &callers);
-	err = pthread_create(&progress->thread, NULL, run_thread, progress);
-	pthread_sigmask(SIG_SETMASK, &callers, NULL);
+	err = pthread_create(&progress->thread, nullptr, run_thread, progress);
+	pthread_sigmask(SIG_SETMASK, &callers, nullptr);
 	progress->has_thread = !err;
 	return -err;
 }
@@ -364,7 +365,7 @@ void uet_progress_retire(struct uet_progress *progress, struct uet_engine *engin
 	/* A socket that the thread sleeps on keeps its port, even once closed. */
 	while (atomic_load(&progress->sleep) == WATCHING) {
 		kick(progress);
-		wait_on(NULL, 0, BLIND_WAIT_MIN_NS);
+		wait_on(nullptr, 0, BLIND_WAIT_MIN_NS);
 	}
 }
 

@@ -13,7 +13,7 @@
 struct uet_progress;
 
 /* Returns 0 or a negative errno. The thread starts with the first engine. */
-UET_MUST_CHECK int uet_progress_create(struct uet_progress **progress);
+[[nodiscard]] int uet_progress_create(struct uet_progress **progress);
 /* Every engine must have been retired. */
 void uet_progress_destroy(struct uet_progress *progress);
 
@@ -27,7 +27,7 @@ void uet_progress_unlock(struct uet_progress *progress);
 /* All that follow need the lock. */
 
 /* Begins to drive a started engine. Returns 0 or a negative errno. */
-UET_MUST_CHECK int uet_progress_attach(struct uet_progress *progress, struct uet_engine *engine);
+[[nodiscard]] int uet_progress_attach(struct uet_progress *progress, struct uet_engine *engine);
 /* Shuts an attached engine down, waits for it to drain, and lets go of it. May drop the lock. */
 void uet_progress_retire(struct uet_progress *progress, struct uet_engine *engine);
 

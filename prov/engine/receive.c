@@ -44,14 +44,14 @@ static enum fate check_request(const struct uet_engine *engine, struct uet_recei
 	return TAKEN;
 }
 
-static UET_COLD struct uet_target *open_target(struct uet_engine *engine,
-					       const struct uet_receipt *receipt,
-					       const struct uet_pds_request *request,
-					       enum uet_mode mode)
+[[gnu::cold]] static struct uet_target *open_target(struct uet_engine *engine,
+						    const struct uet_receipt *receipt,
+						    const struct uet_pds_request *request,
+						    enum uet_mode mode)
 {
 	struct uet_contact *contact = uet_engine_contact(engine, &receipt->from);
 
-	return contact ? uet_target_open(&contact->peer.flow, receipt, request, mode) : NULL;
+	return contact ? uet_target_open(&contact->peer.flow, receipt, request, mode) : nullptr;
 }
 
 static bool asks_for_credit(const struct uet_packet *packet)
@@ -228,8 +228,8 @@ static bool is_slice(const struct uet_packet *packet)
 	return packet->type == UET_PDS_CONTROL && packet->control.ctl_type == UET_CONTROL_SLICE;
 }
 
-static UET_COLD enum fate on_slice(struct uet_engine *engine, struct uet_receipt receipt,
-				   struct uet_packet *packet)
+[[gnu::cold]] static enum fate on_slice(struct uet_engine *engine, struct uet_receipt receipt,
+					struct uet_packet *packet)
 {
 	struct iovec whole;
 
@@ -255,21 +255,21 @@ static struct uet_flow *trimmed_sender(struct uet_engine *engine, struct uet_rec
 		contact = identify(receipt, packet->ses.initiator) &&
 					  uet_ses_addressed(&engine->ses, &packet->ses)
 				  ? uet_engine_contact(engine, &receipt->from)
-				  : NULL;
-		return contact ? &contact->peer.flow : NULL;
+				  : nullptr;
+		return contact ? &contact->peer.flow : nullptr;
 	}
 	if (packet->type == UET_PDS_RUDI_REQ)
-		return NULL;
+		return nullptr;
 	target = uet_ids_find(&engine->pds.targets, packet->request.dpdcid);
 	return target && target->initiator_id == packet->request.spdcid &&
 			       uet_ip_equal(&target->flow->addr.ip, &receipt->from.ip)
 		       ? target->flow
-		       : NULL;
+		       : nullptr;
 }
 
 /* Nothing else is done on its word, for it has lost its integrity check. */
-static UET_COLD void on_trimmed(struct uet_engine *engine, struct uet_receipt *receipt,
-				const uint8_t *data, size_t len, enum uet_nack_code code)
+[[gnu::cold]] static void on_trimmed(struct uet_engine *engine, struct uet_receipt *receipt,
+				     const uint8_t *data, size_t len, enum uet_nack_code code)
 {
 	struct uet_packet packet, nack = { .type = UET_PDS_NACK };
 	struct uet_flow *flow;
@@ -294,7 +294,7 @@ static UET_COLD void on_trimmed(struct uet_engine *engine, struct uet_receipt *r
 	flow = trimmed_sender(engine, receipt, &packet);
 	if (flow)
 		uet_outbox_add(&engine->outbox, &uet_contact_of(flow)->route,
-			       uet_flow_reply_entropy(flow, receipt->source_port), &nack, NULL);
+			       uet_flow_reply_entropy(flow, receipt->source_port), &nack, nullptr);
 }
 
 /* The NACK that a packet with @tos calls for; 0 if it is whole. */
@@ -308,7 +308,7 @@ static enum uet_nack_code trim_code(const struct uet_engine *engine, uint8_t tos
 									 : 0;
 }
 
-static UET_COLD void count_drop(struct uet_counters *counters, enum fate fate)
+[[gnu::cold]] static void count_drop(struct uet_counters *counters, enum fate fate)
 {
 	counters->rx_malformed += fate == MALFORMED;
 	counters->rx_foreign += fate == FOREIGN;
@@ -317,14 +317,15 @@ static UET_COLD void count_drop(struct uet_counters *counters, enum fate fate)
 }
 
 /* A rank of another release is named and refused, so that its job fails at once. */
-static UET_COLD enum fate on_undecodable(struct uet_engine *engine, struct uet_receipt *receipt,
-					 const struct uet_opened *opened)
+[[gnu::cold]] static enum fate on_undecodable(struct uet_engine *engine,
+					      struct uet_receipt *receipt,
+					      const struct uet_opened *opened)
 {
 	struct uet_packet packet;
 	unsigned int revision = uet_wire_other_revision(&packet, opened->data, opened->len);
 	struct uet_contact *contact = revision && check_request(engine, receipt, &packet) == TAKEN
 					      ? uet_engine_contact(engine, &receipt->from)
-					      : NULL;
+					      : nullptr;
 
 	if (contact) {
 		uet_engine_report_revision(engine, contact, revision);

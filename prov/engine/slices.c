@@ -55,7 +55,7 @@ static struct uet_assembly *find_assembly(struct uet_slices *slices,
 					  const struct uet_receipt *receipt,
 					  const struct uet_packet *slice)
 {
-	struct uet_assembly **all = slices->assemblies, **slot = NULL;
+	struct uet_assembly **all = slices->assemblies, **slot = nullptr;
 
 	for (struct uet_assembly **it = all; it < all + UET_ASSEMBLIES; it++) {
 		if (*it && awaits(*it, receipt, slice))
@@ -66,7 +66,7 @@ static struct uet_assembly *find_assembly(struct uet_slices *slices,
 	slot = slot ?: &all[slices->next_victim++ % UET_ASSEMBLIES];
 	*slot = *slot ?: malloc(sizeof(**slot));
 	if (!*slot)
-		return NULL;
+		return nullptr;
 	(*slot)->from = receipt->from;
 	(*slot)->stamp = receipt->stamp;
 	(*slot)->id = slice->request.psn;
@@ -81,7 +81,7 @@ bool uet_slices_receive(struct uet_slices *slices, const struct uet_receipt *rec
 	size_t len = slice->control.probe_opaque, offset = slice->control.payload;
 	struct uet_assembly *assembly;
 
-	*whole = (struct iovec){ 0 };
+	*whole = (struct iovec){};
 	if (len > UET_PACKET_MAX || offset >= len || offset % SLICE_BYTES ||
 	    slice->payload_len != MIN(len - offset, SLICE_BYTES))
 		return false;

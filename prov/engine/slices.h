@@ -31,5 +31,5 @@ void uet_slices_send(struct uet_engine *engine, struct uet_route *route, uint8_t
  * Returns false for a slice that makes no sense. Otherwise *@whole is the packet that it completes,
  * valid until the next call; or is empty.
  */
-UET_MUST_CHECK bool uet_slices_receive(struct uet_slices *slices, const struct uet_receipt *receipt,
-				       const struct uet_packet *slice, struct iovec *whole);
+[[nodiscard]] bool uet_slices_receive(struct uet_slices *slices, const struct uet_receipt *receipt,
+				      const struct uet_packet *slice, struct iovec *whole);

@@ -160,14 +160,14 @@ int uet_engine_post_tx(struct uet_engine *engine, const struct uet_tx_op *op)
 
 int uet_engine_post_rx(struct uet_engine *engine, const struct uet_rx_op *op)
 {
-	struct uet_contact *from = op->from ? uet_engine_contact(engine, op->from) : NULL;
+	struct uet_contact *from = op->from ? uet_engine_contact(engine, op->from) : nullptr;
 	const struct uet_list *last_ready = engine->pds.ready.prev;
 	int err;
 
 	if (uet_unlikely(op->from && !from))
 		return -FI_ENOMEM;
 	uet_watch_stir(&engine->watch);
-	err = uet_ses_post_rx(&engine->ses, op, from ? &from->peer : NULL);
+	err = uet_ses_post_rx(&engine->ses, op, from ? &from->peer : nullptr);
 	/* A deferred message has been asked for. */
 	if (uet_unlikely(engine->pds.ready.prev != last_ready))
 		uet_engine_transmit(engine);

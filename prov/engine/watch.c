@@ -39,10 +39,10 @@ static void copy_first_set(char text[UET_LIVE_TEXT_BYTES], const char *const *va
 static void introduce(struct uet_live_head *head, const struct uet_engine *engine)
 {
 	static const char *const jobs[] = { "SLURM_JOB_ID",	   "PBS_JOBID",	     "LSB_JOBID",
-					    "TORCHELASTIC_RUN_ID", "PMIX_NAMESPACE", NULL };
+					    "TORCHELASTIC_RUN_ID", "PMIX_NAMESPACE", nullptr };
 	/* The innermost launcher first. */
 	static const char *const ranks[] = { "RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID",
-					     NULL };
+					     nullptr };
 
 	copy_first_set(head->job, jobs);
 	copy_first_set(head->rank, ranks);
@@ -130,7 +130,7 @@ int uet_watch_init(struct uet_engine *engine, bool visible)
 
 	/* A job is worth more than the view of it, so it goes on unseen without a descriptor. */
 	watch->fd = visible ? open_file() : -1;
-	memory = mmap(NULL, sizeof(struct uet_live), PROT_READ | PROT_WRITE,
+	memory = mmap(nullptr, sizeof(struct uet_live), PROT_READ | PROT_WRITE,
 		      watch->fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, watch->fd, 0);
 	if (memory == MAP_FAILED)
 		return -ENOMEM;

@@ -21,13 +21,13 @@ struct uet_watch {
 };
 
 /* Needs the engine's address. Returns 0 or -ENOMEM; call fini even then. */
-UET_MUST_CHECK int uet_watch_init(struct uet_engine *engine, bool visible);
+[[nodiscard]] int uet_watch_init(struct uet_engine *engine, bool visible);
 void uet_watch_fini(struct uet_watch *watch);
 
 void uet_watch_add_contact(struct uet_watch *watch, struct uet_contact *contact);
 void uet_watch_remove_contact(struct uet_watch *watch, struct uet_contact *contact);
 
-UET_COLD void uet_watch_schedule(struct uet_watch *watch);
+[[gnu::cold]] void uet_watch_schedule(struct uet_watch *watch);
 
 /* Says that something has changed which the next sample should show. */
 static inline void uet_watch_stir(struct uet_watch *watch)

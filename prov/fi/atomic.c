@@ -4,10 +4,7 @@
 #include "prov/fi/ep.h"
 #include "prov/fi/post.h"
 
-#define ONE_PIECE(buf, count)                               \
-	{                                                   \
-		&(struct fi_ioc){ (void *)(buf), count }, 1 \
-	}
+#define ONE_PIECE(buf, count) { &(struct fi_ioc){ (void *)(buf), count }, 1 }
 /* A short call does not say how long the target range is. */
 #define ONE_RANGE(addr, key) .ranges = &(struct fi_rma_ioc){ addr, SIZE_MAX, key }, .range_count = 1
 
@@ -217,7 +214,7 @@ int uet_query_atomic(struct fid_domain *domain, enum fi_datatype datatype, enum 
 	}
 	if (attr)
 		attr->size = uet_atomic_size(datatype);
-	return count_max(form, datatype, op, attr ? &attr->count : NULL);
+	return count_max(form, datatype, op, attr ? &attr->count : nullptr);
 }
 
 struct fi_ops_atomic uet_atomic_ops = {

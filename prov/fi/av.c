@@ -9,6 +9,7 @@
 
 #include <limits.h>
 #include <netdb.h>
+#include <stdckdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -35,7 +36,7 @@ static struct uet_av *av_from(struct fid_av *fid)
 /* An entry with the right incarnation is preferred to one that stands for any. */
 const struct uet_av_entry *uet_av_find(const struct uet_av *av, const struct uet_addr *source)
 {
-	const struct uet_av_entry *tokenless = NULL;
+	const struct uet_av_entry *tokenless = nullptr;
 
 	uet_hash_for_each_match (entry, &av->by_addr, uet_addr_hash(source), struct uet_av_entry,
 				 node) {
@@ -129,7 +130,7 @@ static void insert_next(struct insertion *insertion, const struct uet_addr *addr
 	size_t position = insertion->tried++;
 	fi_addr_t index = FI_ADDR_NOTAVAIL;
 	const fi_addr_t *user_id =
-		insertion->flags & FI_AV_USER_ID ? &insertion->indices[position] : NULL;
+		insertion->flags & FI_AV_USER_ID ? &insertion->indices[position] : nullptr;
 	int err = addr ? add_entry(insertion->av, addr, user_id, &index) : FI_EINVAL;
 
 	if (insertion->indices)
@@ -170,7 +171,7 @@ static int av_insert(struct fid_av *fid, const void *names, size_t count, fi_add
 		struct uet_addr addr;
 		bool valid = uet_addr_from_sockaddr(&addr, (const char *)names + i * len, len);
 
-		insert_next(&insertion, valid ? &addr : NULL);
+		insert_next(&insertion, valid ? &addr : nullptr);
 	}
 	return finish(&insertion);
 }
@@ -224,18 +225,18 @@ static int av_insertsym(struct fid_av *fid, const char *node, size_t node_count,
 	size_t count;
 	int ret;
 
-	if (!node || __builtin_mul_overflow(node_count, service_count, &count))
+	if (!node || ckd_mul(&count, node_count, service_count))
 		return -FI_EINVAL;
 	ret = begin(&insertion, count);
 	if (ret)
 		return ret;
 	for (size_t nth = 0; count && nth < node_count; nth++) {
-		struct uet_addr addr = { 0 };
+		struct uet_addr addr = {};
 		bool valid = resolve_nth(insertion.av, node, service, nth, &addr);
 
 		for (size_t i = 0; i < service_count; i++) {
 			valid = valid && addr.port;
-			insert_next(&insertion, valid ? &addr : NULL);
+			insert_next(&insertion, valid ? &addr : nullptr);
 			addr.port++;
 		}
 	}
@@ -263,7 +264,7 @@ static int av_remove(struct fid_av *fid, fi_addr_t *indices, size_t count, uint6
 		}
 		uet_hash_remove(&av->by_addr, &av->entries[*index]->node);
 		free(av->entries[*index]);
-		av->entries[*index] = NULL;
+		av->entries[*index] = nullptr;
 		av->first_gap = MIN(av->first_gap, *index);
 	}
 	uet_progress_unlock(av->domain->progress);

@@ -32,7 +32,7 @@ int uet_av_open(struct fid_domain *domain_fid, struct fi_av_attr *attr, struct f
 
 static inline const struct uet_addr *uet_av_addr(const struct uet_av *av, fi_addr_t index)
 {
-	return index < av->used && av->entries[index] ? &av->entries[index]->addr : NULL;
+	return index < av->used && av->entries[index] ? &av->entries[index]->addr : nullptr;
 }
 
 const struct uet_av_entry *uet_av_find(const struct uet_av *av, const struct uet_addr *source);

@@ -24,7 +24,7 @@ void uet_bell_fini(struct uet_bell *bell);
 void uet_bell_ring(struct uet_bell *bell);
 
 /* Returns the descriptor or a negative errno. */
-UET_MUST_CHECK int uet_bell_fd(struct uet_bell *bell);
+[[nodiscard]] int uet_bell_fd(struct uet_bell *bell);
 /* Makes the descriptor unreadable until the next ring. */
 void uet_bell_reset(struct uet_bell *bell);
 

@@ -105,7 +105,7 @@ static bool has_outputs(const struct uet_ep *ep)
 static bool join(const struct uet_ep *ep, struct uet_cq *cq, struct uet_completions **queue)
 {
 	if (cq && !*queue)
-		*queue = uet_cq_join(cq, ep->caps & (FI_SOURCE | FI_SOURCE_ERR) ? ep->av : NULL,
+		*queue = uet_cq_join(cq, ep->caps & (FI_SOURCE | FI_SOURCE_ERR) ? ep->av : nullptr,
 				     ep->caps & FI_SOURCE_ERR);
 	return !cq || *queue;
 }

@@ -6,10 +6,10 @@
 
 /* All need the lock. */
 
-UET_MUST_CHECK int uet_ep_bind(struct uet_ep *ep, struct fid *other, uint64_t flags);
+[[nodiscard]] int uet_ep_bind(struct uet_ep *ep, struct fid *other, uint64_t flags);
 
 /* Checks that nothing is missing, and starts the engine. */
-UET_MUST_CHECK int uet_ep_enable(struct uet_ep *ep);
+[[nodiscard]] int uet_ep_enable(struct uet_ep *ep);
 
 /* Once the engine is gone. */
 void uet_ep_unbind(struct uet_ep *ep);

@@ -19,7 +19,7 @@ static struct uet_cntr *cntr_from(struct fid_cntr *fid)
 
 static void wake(struct uet_signal *signal)
 {
-	signal->raise = NULL;
+	signal->raise = nullptr;
 	uet_bell_ring(uet_container_of(signal, struct uet_cntr, tally.signal)->waitable.bell);
 }
 

@@ -37,7 +37,7 @@ static struct uet_cq_lane *first_busy_lane(const struct uet_cq *cq)
 	uet_list_for_each (lane, &cq->lanes, struct uet_cq_lane, link)
 		if (lane->queue.count)
 			return lane;
-	return NULL;
+	return nullptr;
 }
 
 static struct uet_cq_lane *poll_for_lane(struct uet_cq *cq)
@@ -134,7 +134,7 @@ static ssize_t cq_readfrom(struct fid_cq *fid, void *entries, size_t count, fi_a
 
 static ssize_t cq_read(struct fid_cq *fid, void *entries, size_t count)
 {
-	return cq_readfrom(fid, entries, count, NULL);
+	return cq_readfrom(fid, entries, count, nullptr);
 }
 
 /*
@@ -148,7 +148,7 @@ static void give_err_data(struct uet_cq *cq, const struct uet_addr *peer,
 	size_t len = peer->port ? uet_name_len(&peer->ip) : 0;
 
 	if (old_api || !error->err_data_size || !error->err_data) {
-		error->err_data = len ? &cq->err_data : NULL;
+		error->err_data = len ? &cq->err_data : nullptr;
 	} else if (error->err_data_size < len) {
 		/* fi_cq_strerror() is told no length, so it must not find part of an address. */
 		memset(error->err_data, 0, MIN(error->err_data_size, sizeof(sa_family_t)));
@@ -172,7 +172,7 @@ static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *error, uin
 		return -FI_EOPBADSTATE;
 	uet_progress_lock(cq->progress);
 	lane = first_busy_lane(cq);
-	head = lane ? head_of(lane) : NULL;
+	head = lane ? head_of(lane) : nullptr;
 	if (head && head->err) {
 		copy_entry(error, &head->entry, FI_CQ_FORMAT_TAGGED);
 		error->olen = head->olen;
@@ -189,7 +189,7 @@ static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *error, uin
 static const char *cq_strerror(struct fid_cq *fid, int prov_errno, const void *err_data, char *buf,
 			       size_t len)
 {
-	static __thread char text[UET_FAILURE_TEXT_MAX];
+	static thread_local char text[UET_FAILURE_TEXT_MAX];
 
 	if (!buf || !len) {
 		buf = text;
@@ -201,7 +201,7 @@ static const char *cq_strerror(struct fid_cq *fid, int prov_errno, const void *e
 
 static void wake(struct uet_signal *signal)
 {
-	signal->raise = NULL;
+	signal->raise = nullptr;
 	uet_bell_ring(
 		uet_container_of(signal, struct uet_cq_lane, queue.signal)->cq->waitable.bell);
 }
@@ -252,7 +252,7 @@ static ssize_t cq_sreadfrom(struct fid_cq *fid, void *entries, size_t count, fi_
 static ssize_t cq_sread(struct fid_cq *fid, void *entries, size_t count, const void *threshold,
 			int timeout_ms)
 {
-	return cq_sreadfrom(fid, entries, count, NULL, threshold, timeout_ms);
+	return cq_sreadfrom(fid, entries, count, nullptr, threshold, timeout_ms);
 }
 
 static int cq_signal(struct fid_cq *fid)
@@ -287,7 +287,7 @@ static struct uet_cq_lane *find_lane(struct uet_cq *cq, const struct uet_av *sou
 		if ((lane->sources == sources && lane->strangers_fail == strangers_fail) ||
 		    (!lane->users && !lane->queue.count))
 			return lane;
-	return NULL;
+	return nullptr;
 }
 
 struct uet_completions *uet_cq_join(struct uet_cq *cq, const struct uet_av *sources,
@@ -298,7 +298,7 @@ struct uet_completions *uet_cq_join(struct uet_cq *cq, const struct uet_av *sour
 	if (!lane) {
 		lane = calloc(1, sizeof(*lane));
 		if (!lane)
-			return NULL;
+			return nullptr;
 		lane->cq = cq;
 		/* A reader may have gone to sleep before there was this lane. */
 		lane->queue.signal.raise = wake;
@@ -320,7 +320,7 @@ void uet_cq_leave(struct uet_completions *queue)
 	if (--lane->users)
 		return;
 	/* The address vector may now be closed. */
-	lane->sources = NULL;
+	lane->sources = nullptr;
 	lane->strangers_fail = false;
 }
 

@@ -132,7 +132,7 @@ static uint64_t *op_flags_for(struct uet_handle *handle, uint64_t flags)
 	case FI_RECV:
 		return &handle->rx_op_flags;
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 

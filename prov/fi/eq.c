@@ -133,7 +133,7 @@ static ssize_t eq_readerr(struct fid_eq *fid, struct fi_eq_err_entry *error, uin
 		error->data = entry.data;
 		error->err = error->prov_errno = event->err;
 		if (uet_fabric_is_old(uet_fabric_of(eq->object.parent)) || !error->err_data_size)
-			error->err_data = NULL;
+			error->err_data = nullptr;
 		else
 			error->err_data_size = 0;
 		consume(event, flags);
@@ -218,7 +218,7 @@ int uet_eq_open(struct fid_fabric *fabric_fid, struct fi_eq_attr *attr, struct f
 	eq = calloc(1, sizeof(*eq));
 	if (!eq)
 		return -FI_ENOMEM;
-	pthread_mutex_init(&eq->lock, NULL);
+	pthread_mutex_init(&eq->lock, nullptr);
 	uet_list_init(&eq->events);
 	ret = uet_waitable_init(&eq->waitable, eq_ready, attr->wait_obj, attr->wait_set);
 	if (ret) {

@@ -16,9 +16,9 @@ int uet_eq_open(struct fid_fabric *fabric_fid, struct fi_eq_attr *attr, struct f
 		void *context);
 
 /* Puts a queue of @fabric into *@slot, which must be empty, and holds it. */
-UET_MUST_CHECK int uet_eq_bind(const struct uet_object *fabric, struct fid *fid,
-			       struct uet_eq **slot);
+[[nodiscard]] int uet_eq_bind(const struct uet_object *fabric, struct fid *fid,
+			      struct uet_eq **slot);
 
 /* Queues @event, or an error if @err, a positive FI_E*, is not 0. Fails only without memory. */
-UET_MUST_CHECK int uet_eq_report(struct uet_eq *eq, uint32_t event, int err,
-				 const struct fi_eq_entry *entry);
+[[nodiscard]] int uet_eq_report(struct uet_eq *eq, uint32_t event, int err,
+				const struct fi_eq_entry *entry);

@@ -55,8 +55,8 @@ int uet_fabric_open(struct fi_fabric_attr *attr, struct fid_fabric **opened, voi
 		return ret;
 	}
 	fabric->fid.ops = &fabric_ops;
-	uet_object_init(&fabric->object, NULL, (struct fid){ FI_CLASS_FABRIC, context, &fid_ops },
-			fabric_destroy);
+	uet_object_init(&fabric->object, nullptr,
+			(struct fid){ FI_CLASS_FABRIC, context, &fid_ops }, fabric_destroy);
 	*opened = &fabric->fid;
 	return 0;
 }

@@ -67,7 +67,7 @@ static int read_addresses(struct query *query, const char *node, const char *ser
 			  uint64_t flags)
 {
 	const struct fi_info *hints = query->hints;
-	struct uet_names *named = NULL;
+	struct uet_names *named = nullptr;
 	int ret = 0;
 
 	if (node || service) {
@@ -118,7 +118,7 @@ static bool pick_source(const struct uet_names *sources, const struct uet_iface 
 static bool pick_destination(const struct uet_names *destinations, const struct uet_iface *iface,
 			     const struct uet_addr **destination)
 {
-	*destination = NULL;
+	*destination = nullptr;
 	for (size_t i = 0; i < destinations->count && !*destination; i++)
 		if (uet_ip_same_family(&destinations->addrs[i].ip, &iface->ip))
 			*destination = &destinations->addrs[i];
@@ -214,7 +214,7 @@ int uet_getinfo(uint32_t version, const char *node, const char *service, uint64_
 		const struct fi_info *hints, struct fi_info **infos)
 {
 	struct query query = { .version = version, .hints = hints };
-	struct fi_info *list = NULL;
+	struct fi_info *list = nullptr;
 	int ret;
 
 	if (flags & LAYERING_FLAG)

@@ -7,6 +7,7 @@
 #include "prov/fi/unsupported.h"
 
 #include <endian.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <sys/random.h>
 
@@ -116,7 +117,7 @@ static int check(const struct fi_mr_attr *attr, uint64_t flags, bool old_api)
 	    attr->access & ~ALL_ACCESS || (!old_api && attr->auth_key_size))
 		return -FI_EINVAL;
 	for (size_t i = 0; i < attr->iov_count; i++)
-		if (__builtin_add_overflow(len, attr->mr_iov[i].iov_len, &len))
+		if (ckd_add(&len, len, attr->mr_iov[i].iov_len))
 			return -FI_EINVAL;
 	return 0;
 }

@@ -57,7 +57,7 @@ static int look_up_printed(const char *printed, uint64_t flags, struct uet_names
 	} else {
 		host = strsep(&port, ":");
 	}
-	ret = look_up(*host ? host : NULL, port, flags, names);
+	ret = look_up(*host ? host : nullptr, port, flags, names);
 	for (size_t i = 0; !ret && i < names->count; i++)
 		names->addrs[i].token = (uint32_t)token;
 	return ret;
@@ -65,7 +65,7 @@ static int look_up_printed(const char *printed, uint64_t flags, struct uet_names
 
 int uet_name_resolve(const char *node, const char *service, uint64_t flags, struct uet_names *names)
 {
-	const char *separator = node ? strstr(node, "://") : NULL;
+	const char *separator = node ? strstr(node, "://") : nullptr;
 
 	if (!separator)
 		return look_up(node, service, flags, names);

@@ -36,8 +36,8 @@ static inline size_t uet_name_len(const struct in6_addr *ip)
  * Looks up @node and @service as fi_getinfo() takes them, with its FI_SOURCE and FI_NUMERICHOST.
  * @node may also be what uet_name_print() wrote. Returns 0 or -FI_ENODATA.
  */
-UET_MUST_CHECK int uet_name_resolve(const char *node, const char *service, uint64_t flags,
-				    struct uet_names *names);
+[[nodiscard]] int uet_name_resolve(const char *node, const char *service, uint64_t flags,
+				   struct uet_names *names);
 
 /* Writes libfabric's FI_ADDR_STR form, as snprintf() would. */
 int uet_name_print(const struct uet_addr *addr, char *text, size_t size);

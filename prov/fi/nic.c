@@ -28,7 +28,7 @@ static struct fid_nic *copy_of(const struct nic *original)
 	struct nic *nic = malloc(sizeof(*nic));
 
 	if (!nic)
-		return NULL;
+		return nullptr;
 	*nic = *original;
 	nic->fid.device_attr = &nic->device;
 	nic->fid.bus_attr = &nic->bus;
@@ -138,7 +138,7 @@ static bool find_device(const struct nic *nic, char path[PATH_MAX])
 	glob_t matches;
 
 	for (size_t i = 0; i < UET_ARRAY_SIZE(leaves) && !found; i++) {
-		found = !glob(sysfs_path(nic, leaves[i]).text, 0, NULL, &matches) &&
+		found = !glob(sysfs_path(nic, leaves[i]).text, 0, nullptr, &matches) &&
 			realpath(matches.gl_pathv[0], path);
 		globfree(&matches);
 	}

@@ -15,7 +15,7 @@ void uet_object_init(struct uet_object *object, struct uet_object *parent, struc
 struct uet_object *uet_object_of(struct fid *fid, size_t fclass)
 {
 	if (!fid || fid->fclass != fclass || fid->ops->close != uet_object_close)
-		return NULL;
+		return nullptr;
 	return (struct uet_object *)fid - 1;
 }
 

@@ -44,8 +44,8 @@ void uet_object_init(struct uet_object *object, struct uet_object *parent, struc
 struct uet_object *uet_object_of(struct fid *fid, size_t fclass);
 
 /* As uet_object_of(), for a binding: returns -FI_EINVAL, or -FI_EDOMAIN for another's child. */
-UET_MUST_CHECK int uet_object_child(const struct uet_object *parent, struct fid *fid, size_t fclass,
-				    struct uet_object **child);
+[[nodiscard]] int uet_object_child(const struct uet_object *parent, struct fid *fid, size_t fclass,
+				   struct uet_object **child);
 
 /* For every object's struct fi_ops. Closing an inherited object succeeds and does nothing. */
 int uet_object_close(struct fid *fid);

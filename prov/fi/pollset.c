@@ -31,7 +31,7 @@ static struct member *find_member(struct pollset *set, const struct fid *fid)
 	uet_list_for_each (member, &set->members, struct member, link)
 		if (uet_object_fid(member->object) == fid)
 			return member;
-	return NULL;
+	return nullptr;
 }
 
 static void drop_member(struct member *member)
@@ -44,7 +44,7 @@ static void drop_member(struct member *member)
 static int pollset_poll(struct fid_poll *fid, void **contexts, int count)
 {
 	struct pollset *set = pollset_from(fid);
-	struct uet_list *last = NULL;
+	struct uet_list *last = nullptr;
 	int found = 0;
 
 	if (uet_object_inherited(&set->object))
@@ -149,11 +149,11 @@ int uet_pollset_open(struct fid_domain *domain_fid, struct fi_poll_attr *attr,
 	set = calloc(1, sizeof(*set));
 	if (!set)
 		return -FI_ENOMEM;
-	pthread_mutex_init(&set->lock, NULL);
+	pthread_mutex_init(&set->lock, nullptr);
 	uet_list_init(&set->members);
 	set->fid.ops = &poll_ops;
 	uet_object_init(&set->object, &uet_domain_from(domain_fid)->object,
-			(struct fid){ FI_CLASS_POLL, NULL, &fid_ops }, pollset_destroy);
+			(struct fid){ FI_CLASS_POLL, nullptr, &fid_ops }, pollset_destroy);
 	*opened = &set->fid;
 	return 0;
 }

@@ -142,7 +142,7 @@ ssize_t uet_post_rx(struct fid_ep *fid, enum uet_call call, fi_addr_t from, stru
 	if (op->flags & FI_PEEK)
 		uet_progress_poll(ep->progress);
 	op->min_multi_recv = ep->min_multi_recv;
-	op->from = directed ? uet_av_addr(ep->av, from) : NULL;
+	op->from = directed ? uet_av_addr(ep->av, from) : nullptr;
 	ret = directed && !op->from ? -FI_EINVAL : uet_engine_post_rx(ep->engine, op);
 	uet_progress_unlock(ep->progress);
 	return ret;

@@ -17,7 +17,7 @@ static const char *look_up_setting(const char *name)
 {
 	char *value;
 
-	return fi_param_get_str(&uet_provider, name, &value) ? NULL : value;
+	return fi_param_get_str(&uet_provider, name, &value) ? nullptr : value;
 }
 
 int uet_provider_settings(struct uet_settings *settings)
@@ -52,7 +52,7 @@ void uet_provider_untrack(struct uet_list *link)
 /* The parent's threads do not exist here, and one of them may have held the lock. */
 static void forget_parent(void)
 {
-	pthread_mutex_init(&open_lock, NULL);
+	pthread_mutex_init(&open_lock, nullptr);
 	uet_list_init(&open_domains);
 	uet_list_init(&open_endpoints);
 	uet_stats_forget();
@@ -96,5 +96,5 @@ FI_EXT_INI
 		fi_param_define(&uet_provider, setting->name, FI_PARAM_STRING,
 				"%s. Allowed: %s. (default: %s)", setting->meaning,
 				setting->allowed, setting->if_unset);
-	return pthread_atfork(NULL, NULL, forget_parent) ? NULL : &uet_provider;
+	return pthread_atfork(nullptr, nullptr, forget_parent) ? nullptr : &uet_provider;
 }

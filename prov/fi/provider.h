@@ -13,7 +13,7 @@ struct uet_ep;
 extern struct fi_provider uet_provider;
 
 /* Reads the settings as they are now. The cause of a failure has been reported. */
-UET_MUST_CHECK int uet_provider_settings(struct uet_settings *settings);
+[[nodiscard]] int uet_provider_settings(struct uet_settings *settings);
 
 /*
  * Whatever is still open when we are unloaded has its thread stopped and its counters written.

@@ -33,12 +33,12 @@ static uint64_t value_of(const struct uet_engine *engine, size_t index)
 
 static const char *counter_name(size_t index)
 {
-	return index < UET_ARRAY_SIZE(counters) ? counters[index].name : NULL;
+	return index < UET_ARRAY_SIZE(counters) ? counters[index].name : nullptr;
 }
 
 static const char *counter_meaning(size_t index)
 {
-	return index < UET_ARRAY_SIZE(counters) ? counters[index].meaning : NULL;
+	return index < UET_ARRAY_SIZE(counters) ? counters[index].meaning : nullptr;
 }
 
 static int counter_read(struct fid_ep *fid, const char *name, uint64_t *value)
@@ -77,7 +77,7 @@ static char *expand(const char *pattern)
 	FILE *out = open_memstream(&path, &len);
 
 	if (!out)
-		return NULL;
+		return nullptr;
 	(void)gethostname(host, sizeof(host) - 1);
 	for (const char *at = pattern; *at; at++) {
 		if (*at != '%' || *++at == '%')
@@ -87,7 +87,7 @@ static char *expand(const char *pattern)
 		else
 			(void)fprintf(out, "%d", getpid());
 	}
-	return fclose(out) ? NULL : path;
+	return fclose(out) ? nullptr : path;
 }
 
 static void report_unwritable(const struct uet_settings *settings)
@@ -144,6 +144,6 @@ void uet_stats_record(const struct uet_settings *settings, const struct uet_engi
 
 void uet_stats_forget(void)
 {
-	pthread_mutex_init(&totals_lock, NULL);
+	pthread_mutex_init(&totals_lock, nullptr);
 	memset(totals, 0, sizeof(totals));
 }

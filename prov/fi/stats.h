@@ -7,7 +7,7 @@
 extern struct fi_uet_counter_ops uet_counter_ops;
 
 /* Refuses, with a report, a file that could not be written when the job is over. */
-UET_MUST_CHECK int uet_stats_check(const struct uet_settings *settings);
+[[nodiscard]] int uet_stats_check(const struct uet_settings *settings);
 
 /* Adds an engine's final counts to those of the process, and writes the file anew. */
 void uet_stats_record(const struct uet_settings *settings, const struct uet_engine *engine);

@@ -9,7 +9,7 @@
 int uet_waitable_init(struct uet_waitable *waitable, uet_ready_fn *ready, enum fi_wait_obj kind,
 		      struct fid_wait *set_fid)
 {
-	struct uet_object *set = NULL;
+	struct uet_object *set = nullptr;
 
 	if (kind == FI_WAIT_MUTEX_COND || kind > FI_WAIT_POLLFD)
 		return -FI_ENOSYS;
@@ -44,7 +44,7 @@ struct uet_waitable *uet_waitable_of(struct fid *fid)
 		return &uet_container_of(fid, struct uet_eq, fid.fid)->waitable;
 	if (uet_object_of(fid, FI_CLASS_WAIT))
 		return &uet_container_of(fid, struct uet_waitset, fid.fid)->waitable;
-	return NULL;
+	return nullptr;
 }
 
 static int get_pollfd(int fd, struct fi_wait_pollfd *fds)

@@ -29,8 +29,8 @@ struct uet_waitable {
 };
 
 /* With FI_WAIT_SET, other threads may call @ready from then on. */
-UET_MUST_CHECK int uet_waitable_init(struct uet_waitable *waitable, uet_ready_fn *ready,
-				     enum fi_wait_obj kind, struct fid_wait *set_fid);
+[[nodiscard]] int uet_waitable_init(struct uet_waitable *waitable, uet_ready_fn *ready,
+				    enum fi_wait_obj kind, struct fid_wait *set_fid);
 void uet_waitable_fini(struct uet_waitable *waitable);
 
 /* NULL unless @fid is one of our four kinds. */

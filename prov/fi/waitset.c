@@ -90,16 +90,16 @@ int uet_waitset_open(struct fid_fabric *fabric_fid, struct fi_wait_attr *attr,
 	set = calloc(1, sizeof(*set));
 	if (!set)
 		return -FI_ENOMEM;
-	ret = uet_waitable_init(&set->waitable, waitset_ready, attr->wait_obj, NULL);
+	ret = uet_waitable_init(&set->waitable, waitset_ready, attr->wait_obj, nullptr);
 	if (ret) {
 		free(set);
 		return ret;
 	}
-	pthread_mutex_init(&set->lock, NULL);
+	pthread_mutex_init(&set->lock, nullptr);
 	uet_list_init(&set->members);
 	set->fid.ops = &wait_ops;
 	uet_object_init(&set->object, &uet_fabric_from(fabric_fid)->object,
-			(struct fid){ FI_CLASS_WAIT, NULL, &fid_ops }, waitset_destroy);
+			(struct fid){ FI_CLASS_WAIT, nullptr, &fid_ops }, waitset_destroy);
 	*opened = &set->fid;
 	return 0;
 }

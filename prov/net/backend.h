@@ -14,8 +14,8 @@ struct uet_net_failure {
 };
 
 /* Fills in @failure and returns @error. */
-__attribute__((format(printf, 3, 4), cold)) int uet_net_fail(struct uet_net_failure *failure,
-							     int error, const char *format, ...);
+[[gnu::format(printf, 3, 4), gnu::cold]] int uet_net_fail(struct uet_net_failure *failure,
+							  int error, const char *format, ...);
 
 /* Returns 0, or a negative errno with @failure filled in. */
 typedef int uet_backend_open_fn(const struct uet_settings *settings, const struct uet_addr *local,
@@ -29,7 +29,7 @@ struct uet_module {
 	uet_backend_open_fn *open;
 };
 
-extern __attribute__((visibility("default"))) const struct uet_module uet_module;
+[[gnu::visibility("default")]] extern const struct uet_module uet_module;
 
 /* The now_ns() of every back end that runs in real time. */
 uint64_t uet_net_monotonic_ns(struct uet_net *net);

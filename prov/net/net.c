@@ -17,8 +17,8 @@ static const struct backend {
 	uet_backend_open_fn *open; /* NULL for a module */
 } backends[UET_BACKEND_COUNT] = {
 	[UET_BACKEND_UDP] = { "udp", uet_udp_open },
-	[UET_BACKEND_DPDK] = { "dpdk", NULL },
-	[UET_BACKEND_VERBS] = { "verbs", NULL },
+	[UET_BACKEND_DPDK] = { "dpdk", nullptr },
+	[UET_BACKEND_VERBS] = { "verbs", nullptr },
 };
 
 /* Modules lie beside the file that holds this code, wherever that has been moved. */
@@ -45,7 +45,7 @@ static int open_backend(const struct backend *backend, const struct uet_settings
 
 	/* Never unloaded: what a module starts may last as long as the process. */
 	handle = load_module(backend->name);
-	module = handle ? dlsym(handle, "uet_module") : NULL;
+	module = handle ? dlsym(handle, "uet_module") : nullptr;
 	if (!module)
 		return uet_net_fail(failure, -ENOENT,
 				    "its module did not load (%s); install the module and the "
@@ -70,7 +70,7 @@ static uint64_t wall_ns(void)
 static struct uet_addr kernel_address_for(const struct uet_settings *settings,
 					  struct uet_addr local)
 {
-	struct uet_iface found, *ifaces = NULL;
+	struct uet_iface found, *ifaces = nullptr;
 	int count, i = 0;
 
 	if (!uet_ip_equal(&local.ip, &settings->dpdk_iface.ip) ||

@@ -132,5 +132,5 @@ struct uet_net {
  * allow. @settings must outlive the back end. Reports the cause of a failure, and returns it as a
  * negative errno.
  */
-UET_MUST_CHECK int uet_net_open(const struct uet_settings *settings, const struct uet_addr *local,
-				struct uet_net **net);
+[[nodiscard]] int uet_net_open(const struct uet_settings *settings, const struct uet_addr *local,
+			       struct uet_net **net);

@@ -21,7 +21,7 @@ struct route_message {
 	char attributes[2048];
 };
 
-_Static_assert(sizeof(struct rtmsg) == sizeof(struct ndmsg), "the attributes follow either");
+static_assert(sizeof(struct rtmsg) == sizeof(struct ndmsg), "the attributes follow either");
 
 static void add_attribute(struct route_message *message, int type, const void *value, size_t len)
 {
@@ -177,7 +177,7 @@ static bool ask_link(unsigned int ifindex, unsigned long question, struct ifreq 
 
 bool uet_routing_link_runs(unsigned int ifindex)
 {
-	struct ifreq request = { 0 };
+	struct ifreq request = {};
 
 	return ask_link(ifindex, SIOCGIFFLAGS, &request) && request.ifr_flags & IFF_RUNNING;
 }

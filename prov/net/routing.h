@@ -13,16 +13,16 @@ struct uet_hop {
 };
 
 /* Finds the first hop, through @ifindex unless that is 0. False if there is no such route. */
-UET_MUST_CHECK bool uet_routing_hop(const struct in6_addr *from, const struct in6_addr *to,
-				    unsigned int ifindex, struct uet_hop *hop);
+[[nodiscard]] bool uet_routing_hop(const struct in6_addr *from, const struct in6_addr *to,
+				   unsigned int ifindex, struct uet_hop *hop);
 
 /* The MTU of the route, through @ifindex unless that is 0; or 0 if there is no route. */
 unsigned int uet_routing_mtu(const struct in6_addr *from, const struct in6_addr *to,
 			     unsigned int ifindex);
 
 /* Reads the MAC address of @ip on @ifindex from the kernel's neighbour table, if it is there. */
-UET_MUST_CHECK bool uet_routing_neighbour(const struct in6_addr *ip, unsigned int ifindex,
-					  struct ether_addr *mac);
+[[nodiscard]] bool uet_routing_neighbour(const struct in6_addr *ip, unsigned int ifindex,
+					 struct ether_addr *mac);
 
 /* Makes the kernel find or confirm a neighbour, by sending its discard port an empty datagram. */
 void uet_routing_rouse_neighbour(const struct in6_addr *from, const struct in6_addr *ip,

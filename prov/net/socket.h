@@ -7,17 +7,17 @@
 #include <sys/socket.h>
 
 /* A non-blocking, adopted UDP socket of the family of @ip, or a negative errno. */
-UET_MUST_CHECK int uet_socket_open(const struct in6_addr *ip);
+[[nodiscard]] int uet_socket_open(const struct in6_addr *ip);
 
 /* Returns 0 or a negative errno. */
-UET_MUST_CHECK int uet_socket_bind(int fd, const struct in6_addr *ip, uint16_t port);
+[[nodiscard]] int uet_socket_bind(int fd, const struct in6_addr *ip, uint16_t port);
 
 /*
  * Opens the socket that owns an endpoint's port. If local->port is 0, takes one that @settings
  * allow and stores it there. Returns the descriptor, or a negative errno with @failure filled in.
  */
-UET_MUST_CHECK int uet_socket_claim(const struct uet_settings *settings, struct uet_addr *local,
-				    struct uet_net_failure *failure);
+[[nodiscard]] int uet_socket_claim(const struct uet_settings *settings, struct uet_addr *local,
+				   struct uet_net_failure *failure);
 
 static inline bool uet_socket_set(int fd, int level, int option, int value)
 {

@@ -26,7 +26,7 @@ static struct uet_initiator *find(struct uet_pds *pds, const struct uet_receipt 
 	struct uet_initiator *initiator = uet_ids_find(&pds->initiators, id);
 
 	return initiator && uet_ip_equal(&initiator->flow->addr.ip, &receipt->from.ip) ? initiator
-										       : NULL;
+										       : nullptr;
 }
 
 static void take_sample(struct uet_initiator *initiator, struct answer *answer, uint64_t sent_ns,

@@ -112,7 +112,7 @@ static struct uet_initiator *next_sender(const struct uet_flow *flow)
 		if (initiator && uet_initiator_can_send(initiator))
 			return initiator;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void leave_queue(struct uet_flow *flow)
@@ -178,7 +178,7 @@ bool uet_flow_begin_burst(struct uet_flow *flow, uint64_t now_ns)
 }
 
 /* The gap is drawn at random, or the senders of an incast would stay in step. */
-static UET_COLD void pace(struct uet_flow *flow, uint32_t sent_bytes, uint64_t now_ns)
+[[gnu::cold]] static void pace(struct uet_flow *flow, uint32_t sent_bytes, uint64_t now_ns)
 {
 	const struct uet_cc *cc = &flow->cc;
 	/* Samples are few at this rate, and the average is slow to forget a queue that has gone. */
@@ -197,7 +197,7 @@ static UET_COLD void pace(struct uet_flow *flow, uint32_t sent_bytes, uint64_t n
 }
 
 /* What has been lost again and again gets the safest path, and then, every other time, slices. */
-static UET_COLD void take_care(const struct uet_initiator *initiator, struct uet_sent *sent)
+[[gnu::cold]] static void take_care(const struct uet_initiator *initiator, struct uet_sent *sent)
 {
 	const struct uet_flow *flow = initiator->flow;
 
@@ -213,7 +213,7 @@ static UET_COLD void take_care(const struct uet_initiator *initiator, struct uet
 bool uet_flow_next(struct uet_flow *flow, uint64_t now_ns, struct uet_packet *packet,
 		   struct uet_piece *piece, uint8_t *entropy)
 {
-	struct uet_initiator *initiator = flow->backlog_bytes ? next_sender(flow) : NULL;
+	struct uet_initiator *initiator = flow->backlog_bytes ? next_sender(flow) : nullptr;
 	struct uet_sent *sent;
 
 	if (!initiator || !window_open(flow) ||

@@ -86,7 +86,7 @@ static inline void uet_flow_put(struct uet_flow *flow)
 void uet_flow_raise(struct uet_flow *flow, enum uet_flow_event event);
 
 /* Opens the PDC for @mode if need be, so that a submission that follows at once cannot fail. */
-UET_MUST_CHECK bool uet_flow_prepare(struct uet_flow *flow, enum uet_mode mode);
+[[nodiscard]] bool uet_flow_prepare(struct uet_flow *flow, enum uet_mode mode);
 
 /* Queues a message. If no PDC can be had, it is finished at once as failed. */
 void uet_flow_submit(struct uet_flow *flow, enum uet_mode mode, struct uet_message *message);
@@ -125,7 +125,7 @@ bool uet_flow_burst_full(const struct uet_flow *flow);
  * end. Next fills in the PDS header of a packet, and says what it carries and which path it takes.
  * Begin returns false if the flow must wait its turn after all.
  */
-UET_MUST_CHECK bool uet_flow_begin_burst(struct uet_flow *flow, uint64_t now_ns);
+[[nodiscard]] bool uet_flow_begin_burst(struct uet_flow *flow, uint64_t now_ns);
 bool uet_flow_next(struct uet_flow *flow, uint64_t now_ns, struct uet_packet *packet,
 		   struct uet_piece *piece, uint8_t *entropy);
 void uet_flow_end_burst(struct uet_flow *flow, uint64_t now_ns);

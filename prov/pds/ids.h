@@ -18,12 +18,12 @@ uint16_t uet_ids_add(struct uet_ids *ids, void *object);
 
 static inline void uet_ids_remove(struct uet_ids *ids, uint16_t id)
 {
-	ids->slots[id] = NULL;
+	ids->slots[id] = nullptr;
 	ids->count--;
 }
 
 /* Safe for any @id. */
 static inline void *uet_ids_find(const struct uet_ids *ids, uint32_t id)
 {
-	return id < ids->size ? ids->slots[id] : NULL;
+	return id < ids->size ? ids->slots[id] : nullptr;
 }

@@ -8,11 +8,11 @@ struct uet_initiator *uet_initiator_create(struct uet_flow *flow, enum uet_mode 
 	struct uet_initiator *initiator = calloc(1, sizeof(*initiator));
 
 	if (!initiator)
-		return NULL;
+		return nullptr;
 	initiator->id = uet_ids_add(&pds->initiators, initiator);
 	if (!initiator->id) {
 		free(initiator);
-		return NULL;
+		return nullptr;
 	}
 	initiator->flow = flow;
 	initiator->mode = mode;
@@ -48,7 +48,7 @@ static void retire(struct uet_initiator *initiator)
 		return;
 	initiator->closing = true;
 	uet_initiator_fail_messages(initiator);
-	initiator->flow->initiators[initiator->mode] = NULL;
+	initiator->flow->initiators[initiator->mode] = nullptr;
 	uet_flow_review(initiator->flow);
 }
 

@@ -95,7 +95,7 @@ static inline struct uet_sent *uet_initiator_find_sent(const struct uet_initiato
 						       uint32_t psn)
 {
 	if (psn - initiator->cack_psn - 1 >= uet_initiator_outstanding(initiator))
-		return NULL;
+		return nullptr;
 	return *uet_initiator_slot(initiator, psn);
 }
 

@@ -46,13 +46,13 @@ static void dequeue(struct uet_initiator *initiator, struct uet_message *message
 static void finish(struct uet_initiator *initiator, struct uet_message *message)
 {
 	uet_list_remove(&message->link);
-	message->initiator = NULL;
+	message->initiator = nullptr;
 	uet_list_append(&initiator->flow->pds->finished, &message->link);
 }
 
 void uet_message_stop(struct uet_message *message)
 {
-	struct uet_initiator *initiator = message->stopped ? NULL : message->initiator;
+	struct uet_initiator *initiator = message->stopped ? nullptr : message->initiator;
 
 	message->stopped = true;
 	if (!initiator)
@@ -81,7 +81,7 @@ uint32_t uet_initiator_next_bytes(const struct uet_initiator *initiator)
 			      uet_container_of(initiator->queued.next, struct uet_message, link));
 }
 
-static UET_COLD bool grow_ring(struct uet_initiator *initiator)
+[[gnu::cold]] static bool grow_ring(struct uet_initiator *initiator)
 {
 	uint32_t size = MAX(2 * initiator->by_psn_size, FIRST_RING_SIZE);
 	struct uet_sent **ring = calloc(size, sizeof(struct uet_sent *));
@@ -106,10 +106,10 @@ static struct uet_sent *cut(struct uet_initiator *initiator)
 	struct uet_sent *sent;
 
 	if (uet_initiator_outstanding(initiator) == initiator->by_psn_size && !grow_ring(initiator))
-		return NULL;
+		return nullptr;
 	sent = uet_pool_get(&flow->pds->sent_packets);
 	if (uet_unlikely(!sent))
-		return NULL;
+		return nullptr;
 
 	if (message->cut_bytes % UET_LINK_BYTES == 0)
 		message->id = initiator->next_message_id++;
@@ -203,7 +203,7 @@ struct uet_sent *uet_initiator_send(struct uet_initiator *initiator, uint64_t no
 	} else {
 		sent = cut(initiator);
 		if (uet_unlikely(!sent))
-			return NULL;
+			return nullptr;
 		/* A RUDI response names nothing of ours but this and the packet. */
 		if (initiator->mode == UET_MODE_RUDI)
 			sent->piece.message_id = initiator->id;

@@ -9,7 +9,7 @@ static struct uet_initiator *answered(struct uet_pds *pds, const struct uet_rece
 
 	return initiator && receipt->stamp == uet_session_stamp_at(&initiator->session, psn)
 		       ? initiator
-		       : NULL;
+		       : nullptr;
 }
 
 static void take_ticket(struct uet_initiator *initiator, uint64_t ticket, uint64_t now_ns)

@@ -71,5 +71,5 @@ static inline void uet_tickets_spend(struct uet_tickets *tickets, uint64_t ticke
  * Takes the ticket from a NACK that gives one. Returns false for what must go no further: an answer
  * to no PDC of ours, or RUDI, which has no state to tell a replay by. A target checks requests.
  */
-UET_MUST_CHECK bool uet_session_screen(struct uet_pds *pds, const struct uet_receipt *receipt,
-				       const struct uet_packet *packet);
+[[nodiscard]] bool uet_session_screen(struct uet_pds *pds, const struct uet_receipt *receipt,
+				      const struct uet_packet *packet);

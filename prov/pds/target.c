@@ -37,10 +37,10 @@ struct uet_target *uet_target_find(struct uet_pds *pds, const struct uet_receipt
 			if (target->start_psn == request->start_psn &&
 			    belongs(target, receipt, request))
 				return target;
-		return NULL;
+		return nullptr;
 	}
 	known = uet_ids_find(&pds->targets, request->dpdcid);
-	return known && belongs(known, receipt, request) ? known : NULL;
+	return known && belongs(known, receipt, request) ? known : nullptr;
 }
 
 static void on_timer(struct uet_timer *timer, uint64_t now_ns)
@@ -90,11 +90,11 @@ static struct uet_target *create(struct uet_flow *flow, const struct uet_receipt
 	struct uet_target *target = calloc(1, sizeof(*target));
 
 	if (!target)
-		return NULL;
+		return nullptr;
 	target->id = uet_ids_add(&pds->targets, target);
 	if (!target->id) {
 		free(target);
-		return NULL;
+		return nullptr;
 	}
 	target->flow = flow;
 	target->mode = mode;
@@ -124,19 +124,19 @@ struct uet_target *uet_target_open(struct uet_flow *flow, const struct uet_recei
 			       uet_ids_find(&pds->targets, request->dpdcid)
 				       ? UET_NACK_PDC_HDR_MISMATCH
 				       : UET_NACK_INV_DPDCID);
-		return NULL;
+		return nullptr;
 	}
 	if (request->psn - request->start_psn >= UET_PSN_WINDOW ||
 	    uet_tombstone_exists(pds, origin_of(&flow->addr, request)))
-		return NULL;
+		return nullptr;
 	if (pds->closing) {
 		uet_pds_refuse(flow, receipt, request, UET_NACK_CLOSING_IN_ERR);
-		return NULL;
+		return nullptr;
 	}
 	if (pds->secure &&
 	    !uet_tickets_valid(&pds->tickets, uet_session_of_syn(request, receipt->stamp).ticket)) {
 		uet_pds_refuse(flow, receipt, request, UET_NACK_NEW_START_PSN);
-		return NULL;
+		return nullptr;
 	}
 	target = create(flow, receipt, request, mode);
 	if (!target)

@@ -98,7 +98,7 @@ void uet_target_on_duplicate(struct uet_target *target, const struct uet_receipt
 			     const struct uet_pds_request *request);
 
 /* Whether @psn may be given a response. If not, it may once earlier ones are cleared. */
-UET_MUST_CHECK bool uet_target_can_respond(struct uet_target *target, uint32_t psn);
+[[nodiscard]] bool uet_target_can_respond(struct uet_target *target, uint32_t psn);
 void uet_target_respond(struct uet_target *target, uint32_t psn,
 			const struct uet_ses_response *response);
 /* Forgets the responses that the initiator has; returns whether there were any. */

@@ -30,7 +30,7 @@ static struct uet_recv *find_receive(const struct uet_peer *from,
 			return recv;
 		uet_recv_withdraw(recv, UET_SUCCESS);
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Sets *@sink_token to where the rest of the message is to go. */

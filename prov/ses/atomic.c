@@ -340,9 +340,9 @@ static void apply(enum fi_datatype datatype, enum fi_op op, size_t bytes, char *
 }
 
 /* The common sizes get a loop of their own, in which copies and size tests cost nothing. */
-__attribute__((flatten)) void uet_atomic_apply(enum fi_datatype datatype, enum fi_op op,
-					       void *target, const void *operands,
-					       const void *compares, void *fetched, size_t count)
+[[gnu::flatten]] void uet_atomic_apply(enum fi_datatype datatype, enum fi_op op, void *target,
+				       const void *operands, const void *compares, void *fetched,
+				       size_t count)
 {
 	size_t bytes = datatypes[datatype].bytes;
 

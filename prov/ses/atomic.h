@@ -23,8 +23,8 @@ bool uet_atomic_compares(enum fi_op op);
 void uet_atomic_to_wire(enum fi_datatype datatype, enum fi_op op, uint8_t *wire_datatype,
 			uint8_t *wire_op);
 /* False if libfabric has no such operation or datatype. */
-UET_MUST_CHECK bool uet_atomic_from_wire(uint8_t wire_datatype, uint8_t wire_op,
-					 enum fi_datatype *datatype, enum fi_op *op);
+[[nodiscard]] bool uet_atomic_from_wire(uint8_t wire_datatype, uint8_t wire_op,
+					enum fi_datatype *datatype, enum fi_op *op);
 
 /*
  * Applies a valid pair to @count elements of @target, in host byte order, and stores their earlier

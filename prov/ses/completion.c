@@ -13,7 +13,7 @@ void uet_completions_fini(struct uet_completions *queue)
 bool uet_completions_grow(struct uet_completions *queue)
 {
 	size_t capacity = MAX(2 * queue->capacity, FIRST_CAPACITY);
-	struct uet_completion *ring = reallocarray(NULL, capacity, sizeof(*ring));
+	struct uet_completion *ring = reallocarray(nullptr, capacity, sizeof(*ring));
 
 	if (!ring)
 		return false;

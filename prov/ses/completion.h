@@ -50,10 +50,10 @@ struct uet_outputs {
 };
 
 void uet_completions_fini(struct uet_completions *queue);
-UET_MUST_CHECK bool uet_completions_grow(struct uet_completions *queue);
+[[nodiscard]] bool uet_completions_grow(struct uet_completions *queue);
 
 /* Sets room aside for one push; false without memory. A NULL @queue takes and drops anything. */
-static inline UET_MUST_CHECK bool uet_completions_reserve(struct uet_completions *queue)
+[[nodiscard]] static inline bool uet_completions_reserve(struct uet_completions *queue)
 {
 	if (!queue)
 		return true;
@@ -90,7 +90,7 @@ static inline void uet_completions_push(struct uet_completions *queue,
 /* The oldest result, or NULL. Valid until the next reservation. */
 static inline const struct uet_completion *uet_completions_peek(const struct uet_completions *queue)
 {
-	return queue->count ? &queue->ring[queue->head] : NULL;
+	return queue->count ? &queue->ring[queue->head] : nullptr;
 }
 
 static inline void uet_completions_pop(struct uet_completions *queue)

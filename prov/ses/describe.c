@@ -73,7 +73,7 @@ void uet_send_describe(const struct uet_piece *piece, struct uet_ses_request *he
 	header->hd &= header->som;
 
 	if (uet_unlikely(send->message.stopped || send->message.returned))
-		uet_iov_set(payload, NULL, 0);
+		uet_iov_set(payload, nullptr, 0);
 	else if (uet_unlikely(header->request_length == UET_LONG_LENGTH))
 		uet_iov_set(payload, &(struct iovec){ (void *)send->small_copy, piece->len }, 1);
 	else

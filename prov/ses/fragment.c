@@ -7,11 +7,11 @@ struct uet_fragment *uet_fragment_create(struct uet_ses *ses, const struct uet_r
 	uint8_t *copy;
 
 	if (!fragment)
-		return NULL;
+		return nullptr;
 	copy = uet_pool_get(uet_buffers_pool(&ses->buffers, request->len));
 	if (!copy) {
 		uet_pool_put(&ses->fragment_pool, fragment);
-		return NULL;
+		return nullptr;
 	}
 	memcpy(copy, request->payload, request->len);
 	*fragment = (struct uet_fragment){

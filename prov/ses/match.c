@@ -3,7 +3,7 @@
 
 void uet_matcher_init(struct uet_matcher *matcher)
 {
-	*matcher = (struct uet_matcher){ 0 };
+	*matcher = (struct uet_matcher){};
 	uet_list_init(&matcher->posted);
 	uet_list_init(&matcher->arrived);
 	uet_hash_init(&matcher->shapeless);
@@ -36,7 +36,7 @@ static void index_arrived(struct uet_matcher *matcher, size_t shape, struct uet_
 			hash_as(&matcher->shapes[shape], &arrived->label));
 }
 
-static UET_COLD void add_shape(struct uet_matcher *matcher, const struct uet_pattern *pattern)
+[[gnu::cold]] static void add_shape(struct uet_matcher *matcher, const struct uet_pattern *pattern)
 {
 	size_t index = matcher->shape_count++;
 	struct uet_shape *shape = &matcher->shapes[index];
@@ -103,7 +103,7 @@ struct uet_posted *uet_matcher_find_posted(const struct uet_matcher *matcher,
 
 	if (!best || matches(&best->pattern, label))
 		return best;
-	best = improve(NULL, &matcher->shapeless, 0, label);
+	best = improve(nullptr, &matcher->shapeless, 0, label);
 	for (size_t i = 0; i < matcher->shape_count; i++)
 		best = improve(best, &matcher->shapes[i].posted,
 			       hash_as(&matcher->shapes[i], label), label);
@@ -139,7 +139,7 @@ static struct uet_arrived *look_up_arrived(const struct uet_matcher *matcher, si
 		if (matches(pattern, &arrived->label))
 			return arrived;
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct uet_arrived *uet_matcher_find_arrived(struct uet_matcher *matcher,
@@ -148,12 +148,12 @@ struct uet_arrived *uet_matcher_find_arrived(struct uet_matcher *matcher,
 	size_t index;
 
 	if (uet_list_empty(&matcher->arrived))
-		return NULL;
+		return nullptr;
 	index = shape_of(matcher, pattern);
 	if (index < UET_SHAPES_MAX)
 		return look_up_arrived(matcher, index, pattern);
 	uet_list_for_each (arrived, &matcher->arrived, struct uet_arrived, by_age)
 		if (matches(pattern, &arrived->label))
 			return arrived;
-	return NULL;
+	return nullptr;
 }

@@ -13,7 +13,7 @@ static struct uet_unexpected *find(struct uet_ses *ses, const struct uet_rx_op *
 {
 	struct uet_arrived *arrived = uet_matcher_find_arrived(&ses->matchers[op->tagged], pattern);
 
-	return arrived ? uet_container_of(arrived, struct uet_unexpected, arrived) : NULL;
+	return arrived ? uet_container_of(arrived, struct uet_unexpected, arrived) : nullptr;
 }
 
 /* The receive gets what has come so far, and takes over the sink's token for the rest. */
@@ -35,7 +35,7 @@ static void take_over(struct uet_recv *recv, struct uet_unexpected *message)
 /* Returns false, having changed nothing, without memory. */
 static bool take(struct uet_recv *recv, struct uet_unexpected *message)
 {
-	struct uet_send *request = NULL;
+	struct uet_send *request = nullptr;
 
 	if (message->restart_token) {
 		request = uet_send_create(message->peer);

@@ -209,7 +209,7 @@ static bool prepare(struct uet_send *send, const struct uet_tx_op *op)
 		return prepare_read(send);
 	send->opcode = UET_OPCODE_WRITE;
 	send->flags |= FI_WRITE;
-	return !(op->flags & FI_INJECT) || copy_memory(send, NULL);
+	return !(op->flags & FI_INJECT) || copy_memory(send, nullptr);
 }
 
 static void start(struct uet_send *send)
@@ -217,7 +217,7 @@ static void start(struct uet_send *send)
 	send->peer->active_ops++;
 	if (send->unopened_sink) {
 		uet_sink_open(send->unopened_sink, send->peer, on_fetched);
-		send->unopened_sink = NULL;
+		send->unopened_sink = nullptr;
 	} else {
 		send->active = true;
 		send->peer->awaited_sends += send->awaited;
@@ -246,7 +246,7 @@ void uet_peer_lift_fence(struct uet_peer *peer)
  * sender back. Refusing more would block one whose receive is posted, so they are slowed instead:
  * by a nanosecond a byte for each MiB of excess.
  */
-static UET_COLD bool pace(struct uet_peer *peer, const struct uet_tx_op *op)
+[[gnu::cold]] static bool pace(struct uet_peer *peer, const struct uet_tx_op *op)
 {
 	uint64_t excess_mib = (peer->copied_bytes - UNPACED_BYTES_MAX) / UET_MIB;
 	struct uet_iov message;

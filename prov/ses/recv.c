@@ -12,21 +12,21 @@ struct uet_recv *uet_recv_create(struct uet_ses *ses, const struct iovec *iov, s
 	struct uet_recv *recv;
 
 	if (!uet_completions_reserve(ses->outputs.rx))
-		return NULL;
+		return nullptr;
 	recv = uet_pool_get(&ses->recv_pool);
 	if (uet_unlikely(!recv)) {
 		uet_completions_unreserve(ses->outputs.rx);
-		return NULL;
+		return nullptr;
 	}
 	recv->ses = ses;
 	recv->context = context;
 	recv->flags = flags;
 	recv->sink.by_lines = flags & FI_UET_LINE_ORDER;
-	recv->buffer = NULL;
+	recv->buffer = nullptr;
 	recv->open_parts = 0;
 	recv->used = recv->retired = false;
-	recv->posted.by_age = recv->filling_link = (struct uet_list){ 0 };
-	recv->sink.wait.link = recv->sink.node.link = (struct uet_list){ 0 };
+	recv->posted.by_age = recv->filling_link = (struct uet_list){};
+	recv->sink.wait.link = recv->sink.node.link = (struct uet_list){};
 	uet_iov_set(&recv->memory, iov, iov_count);
 	return recv;
 }
@@ -56,8 +56,7 @@ static void unpost(struct uet_recv *recv, struct uet_outcome outcome)
 {
 	const struct uet_wait *wait = &recv->sink.wait;
 
-	recv->source =
-		uet_list_linked(&wait->link) ? wait->peer->flow.addr : (struct uet_addr){ 0 };
+	recv->source = uet_list_linked(&wait->link) ? wait->peer->flow.addr : (struct uet_addr){};
 	recv->outcome = outcome;
 	recv->retired = true;
 	uet_matcher_remove_posted(&recv->posted);
@@ -110,7 +109,7 @@ static struct uet_recv *carve_part(struct uet_recv *buffer, uint64_t len)
 						buffer->flags & ~FI_MULTI_RECV, buffer->context);
 
 	if (!part)
-		return NULL;
+		return nullptr;
 	part->buffer = buffer;
 	buffer->open_parts++;
 	buffer->used = true;
@@ -127,7 +126,7 @@ struct uet_recv *uet_recv_match(struct uet_recv *recv, const struct uet_envelope
 	if (recv->flags & FI_MULTI_RECV)
 		recv = carve_part(recv, envelope->len);
 	if (uet_unlikely(!recv))
-		return NULL;
+		return nullptr;
 	uet_matcher_remove_posted(&recv->posted);
 	uet_wait_stop(&recv->sink.wait);
 	recv->envelope = *envelope;
@@ -146,7 +145,7 @@ static void describe(const struct uet_recv *recv, struct uet_outcome outcome,
 		.entry = { .op_context = recv->context,
 			   .flags = FI_RECV | envelope->flags | (recv->flags & FI_COMPLETION),
 			   .len = outcome.err ? 0 : len,
-			   .buf = recv->memory.count ? recv->memory.pieces[0].iov_base : NULL,
+			   .buf = recv->memory.count ? recv->memory.pieces[0].iov_base : nullptr,
 			   .data = envelope->data,
 			   .tag = envelope->tag },
 		.err = outcome.err,

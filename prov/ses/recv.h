@@ -63,11 +63,10 @@ bool uet_recv_abort(struct uet_ses *ses, const void *context);
 void uet_recv_drop_all(struct uet_ses *ses);
 
 /* post_recv.c. @from is the peer that op->from names. Returns 0 or a negative FI_E*. */
-UET_MUST_CHECK int uet_ses_post_rx(struct uet_ses *ses, const struct uet_rx_op *op,
-				   struct uet_peer *from);
+[[nodiscard]] int uet_ses_post_rx(struct uet_ses *ses, const struct uet_rx_op *op,
+				  struct uet_peer *from);
 
 /* arrive.c. These return false, having changed nothing, if there is no room for the message. */
-UET_MUST_CHECK bool uet_recv_on_message(struct uet_stream *stream,
-					const struct uet_request *request,
-					struct uet_course *course);
-UET_MUST_CHECK bool uet_recv_on_datagram(struct uet_peer *from, const struct uet_request *request);
+[[nodiscard]] bool uet_recv_on_message(struct uet_stream *stream, const struct uet_request *request,
+				       struct uet_course *course);
+[[nodiscard]] bool uet_recv_on_datagram(struct uet_peer *from, const struct uet_request *request);

@@ -20,7 +20,7 @@ static inline struct uet_region *uet_region_find(const struct uet_hash *regions,
 	uet_hash_for_each_match (region, regions, uet_hash_mix(key), struct uet_region, node)
 		if (region->key == key)
 			return region;
-	return NULL;
+	return nullptr;
 }
 
 /* The key must be new. uet_progress_revoke() takes a region out again. */

@@ -131,7 +131,7 @@ bool uet_rma_begin_write(struct uet_stream *stream, const struct uet_request *re
 static struct uet_send *create_answer(const struct uet_stream *stream)
 {
 	return stream->peer->ses->owed_sends < OWED_SENDS_MAX ? uet_send_create(stream->peer)
-							      : NULL;
+							      : nullptr;
 }
 
 /* Returns where the answer's bytes go, or NULL, with the answer destroyed, without memory. */
@@ -215,7 +215,8 @@ static enum uet_return_code check_atomic(const struct uet_ses *ses,
 static void apply(const struct atomic *atomic, const uint8_t *operands, void *fetched)
 {
 	const struct uet_iov *memory = &atomic->grant.memory;
-	const uint8_t *compares = uet_atomic_compares(atomic->op) ? operands + atomic->len : NULL;
+	const uint8_t *compares =
+		uet_atomic_compares(atomic->op) ? operands + atomic->len : nullptr;
 	uint8_t joined[UET_ATOMIC_MAX];
 	/* An element may straddle two pieces of a region. */
 	void *target = memory->count == 1 ? memory->pieces[0].iov_base : joined;
@@ -232,8 +233,8 @@ bool uet_rma_on_atomic(struct uet_stream *stream, const struct uet_request *requ
 {
 	struct uet_ses *ses = stream->peer->ses;
 	struct uet_course course = { .data = request->header->header_data };
-	struct uet_send *answer = NULL;
-	void *fetched = NULL;
+	struct uet_send *answer = nullptr;
+	void *fetched = nullptr;
 	struct atomic atomic;
 	enum uet_return_code code = check_atomic(ses, request, &atomic);
 
@@ -243,7 +244,7 @@ bool uet_rma_on_atomic(struct uet_stream *stream, const struct uet_request *requ
 		return false;
 	if (atomic.fetches) {
 		answer = create_answer(stream);
-		fetched = answer ? answer_memory(answer, atomic.len) : NULL;
+		fetched = answer ? answer_memory(answer, atomic.len) : nullptr;
 		if (!fetched)
 			return false;
 	} else if (request->header->hd) {
@@ -298,7 +299,7 @@ void uet_rma_on_idempotent(struct uet_ses *ses, const struct uet_receipt *receip
 {
 	enum uet_return_code code;
 
-	uet_iov_set(payload, NULL, 0);
+	uet_iov_set(payload, nullptr, 0);
 	code = run_idempotent(ses, request, payload);
 	response->type = UET_PDS_RUDI_RESP;
 	response->next_hdr = payload->len ? UET_HDR_RESPONSE_DATA : UET_HDR_RESPONSE;

@@ -8,17 +8,16 @@
 
 #include "prov/ses/stream.h"
 
-UET_MUST_CHECK bool uet_rma_begin_write(struct uet_stream *stream,
-					const struct uet_request *request,
-					struct uet_course *course);
+[[nodiscard]] bool uet_rma_begin_write(struct uet_stream *stream, const struct uet_request *request,
+				       struct uet_course *course);
 /* Sets @course to nowhere if the write has failed. */
-UET_MUST_CHECK bool uet_rma_continue_write(struct uet_stream *stream,
-					   const struct uet_request *request,
-					   struct uet_course *course, bool last);
+[[nodiscard]] bool uet_rma_continue_write(struct uet_stream *stream,
+					  const struct uet_request *request,
+					  struct uet_course *course, bool last);
 void uet_rma_drop_write(struct uet_stream *stream, struct uet_course *course);
 
-UET_MUST_CHECK bool uet_rma_on_read(struct uet_stream *stream, const struct uet_request *request);
-UET_MUST_CHECK bool uet_rma_on_atomic(struct uet_stream *stream, const struct uet_request *request);
+[[nodiscard]] bool uet_rma_on_read(struct uet_stream *stream, const struct uet_request *request);
+[[nodiscard]] bool uet_rma_on_atomic(struct uet_stream *stream, const struct uet_request *request);
 
 /* Carries out a RUDI request, and fills in the response, which the caller is to send at once. */
 void uet_rma_on_idempotent(struct uet_ses *ses, const struct uet_receipt *receipt,

@@ -10,7 +10,7 @@ struct uet_send *uet_send_create(struct uet_peer *peer)
 	struct uet_send *send = uet_pool_get(&peer->ses->send_pool);
 
 	if (uet_unlikely(!send))
-		return NULL;
+		return nullptr;
 	memset(send, 0, offsetof(struct uet_send, memory));
 	send->memory.count = send->memory.len = 0;
 	send->peer = peer;
@@ -35,7 +35,7 @@ bool uet_send_reserve_copy(struct uet_send *send, size_t len)
 void *uet_send_own_memory(struct uet_send *send, size_t len)
 {
 	if (!uet_send_reserve_copy(send, len))
-		return NULL;
+		return nullptr;
 	uet_iov_set(&send->memory, &(struct iovec){ uet_send_copy(send), len }, 1);
 	return uet_send_copy(send);
 }
@@ -87,7 +87,7 @@ void uet_send_complete(struct uet_send *send, struct uet_outcome outcome)
 		return;
 	uet_ses_complete(ses,
 			 &(struct uet_completion){
-				 .entry = { .op_context = send->completed ? NULL : send->context,
+				 .entry = { .op_context = send->completed ? nullptr : send->context,
 					    .flags = send->flags },
 				 .err = outcome.err,
 				 .prov_errno = outcome.return_code,
@@ -238,7 +238,7 @@ static void open_gate(struct uet_send *send)
 {
 	struct uet_stream *stream = send->gated_stream;
 
-	send->gated_stream = NULL;
+	send->gated_stream = nullptr;
 	if (!--stream->open_reads)
 		uet_stream_retry(stream->target);
 }
@@ -298,7 +298,7 @@ void uet_send_revoke(struct uet_ses *ses, const struct uet_region *region)
 {
 	uet_list_for_each (send, &ses->sends, struct uet_send, link)
 		if (send->region == region) {
-			send->region = NULL;
+			send->region = nullptr;
 			uet_message_stop(&send->message);
 		}
 }
@@ -307,7 +307,7 @@ void uet_send_forget_stream(struct uet_ses *ses, const struct uet_stream *stream
 {
 	uet_list_for_each (send, &ses->sends, struct uet_send, link)
 		if (send->gated_stream == stream)
-			send->gated_stream = NULL;
+			send->gated_stream = nullptr;
 }
 
 void uet_send_cancel_deferred(struct uet_ses *ses)

@@ -65,12 +65,12 @@ struct uet_send {
 };
 
 /* post_send.c. @to is the peer that op->to names. These return 0 or a negative FI_E*. */
-UET_MUST_CHECK int uet_ses_post_tx(struct uet_peer *to, const struct uet_tx_op *op,
-				   struct uet_send **posted);
+[[nodiscard]] int uet_ses_post_tx(struct uet_peer *to, const struct uet_tx_op *op,
+				  struct uet_send **posted);
 /* Completes a datagram, and fills in the packet that the caller is to send at once. */
-UET_MUST_CHECK int uet_ses_post_datagram(struct uet_peer *to, const struct uet_tx_op *op,
-					 size_t max_len, struct uet_packet *packet,
-					 struct uet_iov *payload);
+[[nodiscard]] int uet_ses_post_datagram(struct uet_peer *to, const struct uet_tx_op *op,
+					size_t max_len, struct uet_packet *packet,
+					struct uet_iov *payload);
 /*
  * Must follow uet_ses_post_tx() before the next poll. It copies what the application may reuse; by
  * then the packets can be on their way, and the copy delays nobody.
@@ -87,7 +87,7 @@ void uet_send_destroy(struct uet_send *send);
 void uet_send_submit(struct uet_send *send);
 
 /* Sets @len bytes aside at uet_send_copy(); false without memory. */
-UET_MUST_CHECK bool uet_send_reserve_copy(struct uet_send *send, size_t len);
+[[nodiscard]] bool uet_send_reserve_copy(struct uet_send *send, size_t len);
 /* Points the send at @len bytes of its own, for the caller to fill. Returns NULL without memory. */
 void *uet_send_own_memory(struct uet_send *send, size_t len);
 
@@ -101,8 +101,8 @@ void uet_send_restart_request(struct uet_send *send, uint32_t restart_token, uin
 void uet_send_ping(struct uet_peer *peer);
 
 /* Returns false, having changed nothing, without memory. */
-UET_MUST_CHECK bool uet_send_on_restart_request(struct uet_peer *from,
-						const struct uet_ses_request *header);
+[[nodiscard]] bool uet_send_on_restart_request(struct uet_peer *from,
+					       const struct uet_ses_request *header);
 /* Takes a message off delivery's finished list. */
 void uet_send_on_finished(struct uet_message *message);
 

@@ -55,7 +55,7 @@ struct uet_outcome {
 	uint8_t return_code;
 };
 
-#define UET_SUCCESS ((struct uet_outcome){ 0 })
+#define UET_SUCCESS ((struct uet_outcome){})
 #define UET_CANCELLED ((struct uet_outcome){ FI_ECANCELED, UET_RC_CANCELLED })
 #define UET_ABORTED ((struct uet_outcome){ FI_ECONNABORTED, UET_RC_INITIATOR_ERR })
 

@@ -22,7 +22,7 @@ static struct uet_sink *find(const struct uet_peer *from, uint32_t token)
 		    (sink->wait.peer == from ||
 		     uet_addr_names(&sink->wait.peer->flow.addr, &from->flow.addr)))
 			return sink;
-	return NULL;
+	return nullptr;
 }
 
 bool uet_sink_fill(struct uet_peer *from, uint32_t token, uint64_t base_offset,

@@ -34,8 +34,8 @@ static inline bool uet_sink_is_open(const struct uet_sink *sink)
  * Gives a packet, which is @base_offset into the whole, to the sink that @token names; or drops
  * it if there is none. Returns false if it must wait for memory.
  */
-UET_MUST_CHECK bool uet_sink_fill(struct uet_peer *from, uint32_t token, uint64_t base_offset,
-				  const struct uet_request *request);
+[[nodiscard]] bool uet_sink_fill(struct uet_peer *from, uint32_t token, uint64_t base_offset,
+				 const struct uet_request *request);
 
 /* Does nothing if there is no such sink. Returns whether there was. */
 bool uet_sink_fail(struct uet_peer *from, uint32_t token, struct uet_outcome outcome);

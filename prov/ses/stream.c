@@ -37,7 +37,7 @@ static struct uet_arrival *find_arrival(const struct uet_stream *stream, uint16_
 				 arrival_hash(stream, message_id), struct uet_arrival, node)
 		if (arrival->stream == stream && arrival->message_id == message_id)
 			return arrival;
-	return NULL;
+	return nullptr;
 }
 
 static void destroy_arrival(struct uet_arrival *arrival)
@@ -107,7 +107,7 @@ static bool begin_message(struct uet_stream *stream, const struct uet_request *r
 	const struct uet_ses_request *header = request->header;
 	struct uet_ses *ses = stream->peer->ses;
 	struct uet_course course = { .kind = UET_COURSE_NOWHERE };
-	struct uet_arrival *arrival = NULL;
+	struct uet_arrival *arrival = nullptr;
 	bool begun;
 
 	if (request->len < header->request_length) {
@@ -235,12 +235,12 @@ void uet_stream_retry(struct uet_target *target)
 		release(target->stream, true);
 }
 
-static UET_COLD struct uet_stream *create(struct uet_target *target)
+[[gnu::cold]] static struct uet_stream *create(struct uet_target *target)
 {
 	struct uet_stream *stream = calloc(1, sizeof(*stream));
 
 	if (!stream)
-		return NULL;
+		return nullptr;
 	stream->target = target;
 	stream->peer = uet_peer_of(target->flow);
 	stream->next_message_id = (uint16_t)target->start_psn;
@@ -283,5 +283,5 @@ void uet_stream_end(struct uet_target *target)
 	if (stream->open_reads)
 		uet_send_forget_stream(stream->peer->ses, stream);
 	free(stream);
-	target->stream = NULL;
+	target->stream = nullptr;
 }

@@ -59,8 +59,8 @@ void uet_stream_retry(struct uet_target *target);
 void uet_stream_end(struct uet_target *target);
 
 /* Answers a request with other than plain success. Returns false if that has to wait. */
-UET_MUST_CHECK bool uet_stream_respond(struct uet_stream *stream, const struct uet_request *request,
-				       enum uet_response_list list, enum uet_return_code code);
+[[nodiscard]] bool uet_stream_respond(struct uet_stream *stream, const struct uet_request *request,
+				      enum uet_response_list list, enum uet_return_code code);
 
 /* The length of the message or read that @request begins. */
 static inline uint64_t uet_request_whole_len(const struct uet_request *request)

@@ -52,10 +52,10 @@ struct uet_unexpected *uet_unexpected_create(struct uet_peer *peer,
 {
 	struct uet_ses *ses = peer->ses;
 	struct uet_unexpected *message =
-		ses->unexpected_count < HEADERS_MAX ? uet_pool_get(&ses->unexpected_pool) : NULL;
+		ses->unexpected_count < HEADERS_MAX ? uet_pool_get(&ses->unexpected_pool) : nullptr;
 
 	if (!message)
-		return NULL;
+		return nullptr;
 	message->arrived.label =
 		(struct uet_label){ envelope->tag, &peer->flow.addr, peer->addr_hash };
 	message->envelope = *envelope;
@@ -63,11 +63,11 @@ struct uet_unexpected *uet_unexpected_create(struct uet_peer *peer,
 	message->restart_token = restart_token;
 	message->claimed = false;
 	message->outcome = UET_SUCCESS;
-	message->sink = (struct uet_sink){ 0 };
+	message->sink = (struct uet_sink){};
 	uet_list_init(&message->sink.fragments);
 	if (!restart_token && !keep_payload(message, first)) {
 		uet_pool_put(&ses->unexpected_pool, message);
-		return NULL;
+		return nullptr;
 	}
 	uet_flow_get(&peer->flow);
 	uet_matcher_add_arrived(uet_matcher_for(ses, envelope->flags), &message->arrived);
@@ -115,7 +115,7 @@ struct uet_unexpected *uet_unexpected_find_claimed(struct uet_ses *ses, const vo
 	uet_list_for_each (message, &ses->claimed, struct uet_unexpected, arrived.by_age)
 		if (message->claim_context == context)
 			return message;
-	return NULL;
+	return nullptr;
 }
 
 /* A sender that is closing too would otherwise wait for us to want its message. */
@@ -123,7 +123,7 @@ static void discard_each(struct uet_list *messages)
 {
 	uet_list_for_each (message, messages, struct uet_unexpected, arrived.by_age) {
 		struct uet_send *request =
-			message->restart_token ? uet_send_create(message->peer) : NULL;
+			message->restart_token ? uet_send_create(message->peer) : nullptr;
 
 		if (request)
 			uet_send_restart_request(request, message->restart_token, 0, 0);

@@ -8,5 +8,5 @@
 
 /* In both, @len does not count the trailer. */
 void uet_crc_append(const struct uet_outer_headers *outer, uint8_t *packet, size_t len);
-UET_MUST_CHECK bool uet_crc_holds(const struct uet_outer_headers *outer, const uint8_t *packet,
-				  size_t len);
+[[nodiscard]] bool uet_crc_holds(const struct uet_outer_headers *outer, const uint8_t *packet,
+				 size_t len);

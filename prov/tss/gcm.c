@@ -49,7 +49,7 @@ bool uet_cipher_init(struct uet_cipher *cipher)
 	const OSSL_PROVIDER *provider;
 	int no_cache;
 
-	*cipher = (struct uet_cipher){ .algorithm = EVP_CIPHER_fetch(NULL, ALGORITHM, NULL) };
+	*cipher = (struct uet_cipher){ .algorithm = EVP_CIPHER_fetch(nullptr, ALGORITHM, nullptr) };
 	if (!cipher->algorithm)
 		return false;
 	provider = EVP_CIPHER_get0_provider(cipher->algorithm);
@@ -85,7 +85,7 @@ bool uet_gcm_set_key(const struct uet_cipher *cipher, struct uet_gcm *gcm,
 	gcm->state = gcm->state ?: create_state(cipher);
 	memcpy(gcm->iv_mask, derived->iv_mask, UET_IV_BYTES);
 	return gcm->state &&
-	       cipher->begin_sealing(gcm->state, derived->key, UET_KEY_BYTES, NULL, 0, NULL);
+	       cipher->begin_sealing(gcm->state, derived->key, UET_KEY_BYTES, nullptr, 0, nullptr);
 }
 
 void uet_gcm_wipe(const struct uet_cipher *cipher, struct uet_gcm *gcm)
@@ -104,8 +104,9 @@ static bool begin(const struct uet_cipher *cipher, const struct uet_gcm *gcm,
 	for (size_t i = 0; i < sizeof(iv); i++)
 		iv[i] = context->iv[i] ^ gcm->iv_mask[i];
 	return (expected_tag ? cipher->begin_opening : cipher->begin_sealing)(
-		       gcm->state, NULL, 0, iv, sizeof(iv), expected_tag) &&
-	       cipher->update(gcm->state, NULL, &done, context->len, context->data, context->len);
+		       gcm->state, nullptr, 0, iv, sizeof(iv), expected_tag) &&
+	       cipher->update(gcm->state, nullptr, &done, context->len, context->data,
+			      context->len);
 }
 
 bool uet_gcm_seal(const struct uet_cipher *cipher, const struct uet_gcm *gcm,
@@ -113,12 +114,12 @@ bool uet_gcm_seal(const struct uet_cipher *cipher, const struct uet_gcm *gcm,
 		  uint8_t *out)
 {
 	OSSL_PARAM tag[] = {
-		OSSL_PARAM_octet_string(OSSL_CIPHER_PARAM_AEAD_TAG, NULL, UET_TAG_BYTES),
+		OSSL_PARAM_octet_string(OSSL_CIPHER_PARAM_AEAD_TAG, nullptr, UET_TAG_BYTES),
 		OSSL_PARAM_END,
 	};
 	size_t done;
 
-	if (!begin(cipher, gcm, context, NULL))
+	if (!begin(cipher, gcm, context, nullptr))
 		return false;
 	for (size_t i = 0; i < count; out += pieces[i++].iov_len)
 		if (!cipher->update(gcm->state, out, &done, pieces[i].iov_len, pieces[i].iov_base,

@@ -37,18 +37,18 @@ struct uet_gcm_context {
 };
 
 /* Call fini even if init fails. */
-UET_MUST_CHECK bool uet_cipher_init(struct uet_cipher *cipher);
+[[nodiscard]] bool uet_cipher_init(struct uet_cipher *cipher);
 void uet_cipher_fini(struct uet_cipher *cipher);
 
-UET_MUST_CHECK bool uet_gcm_set_key(const struct uet_cipher *cipher, struct uet_gcm *gcm,
-				    const struct uet_derived *derived);
+[[nodiscard]] bool uet_gcm_set_key(const struct uet_cipher *cipher, struct uet_gcm *gcm,
+				   const struct uet_derived *derived);
 void uet_gcm_wipe(const struct uet_cipher *cipher, struct uet_gcm *gcm);
 
 /* Encrypts @pieces to @out, where the first may already lie, and appends the tag. */
-UET_MUST_CHECK bool uet_gcm_seal(const struct uet_cipher *cipher, const struct uet_gcm *gcm,
-				 const struct uet_gcm_context *context, const struct iovec *pieces,
-				 size_t count, uint8_t *out);
+[[nodiscard]] bool uet_gcm_seal(const struct uet_cipher *cipher, const struct uet_gcm *gcm,
+				const struct uet_gcm_context *context, const struct iovec *pieces,
+				size_t count, uint8_t *out);
 /* Decrypts @len bytes, which the tag follows. If it fails, @out holds nothing to be trusted. */
-UET_MUST_CHECK bool uet_gcm_open(const struct uet_cipher *cipher, const struct uet_gcm *gcm,
-				 const struct uet_gcm_context *context, const uint8_t *in,
-				 size_t len, uint8_t *out);
+[[nodiscard]] bool uet_gcm_open(const struct uet_cipher *cipher, const struct uet_gcm *gcm,
+				const struct uet_gcm_context *context, const uint8_t *in,
+				size_t len, uint8_t *out);

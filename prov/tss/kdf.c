@@ -8,14 +8,14 @@
 #define BLOCK_BYTES 16
 #define DERIVED_BITS (8 * (UET_KEY_BYTES + UET_IV_BYTES))
 
-struct input {
+struct [[gnu::packed]] input {
 	uint8_t round;
 	uint16_t label;
 	uint8_t separator;
 	uint16_t epoch;
 	uint32_t rekey, identity;
 	uint16_t bits;
-} __attribute__((packed));
+};
 
 static_assert(sizeof(struct input) == BLOCK_BYTES, "the short form");
 static_assert(sizeof(struct uet_derived) % BLOCK_BYTES == 0, "whole rounds");
@@ -27,14 +27,14 @@ EVP_MAC_CTX *uet_kdf_create(void)
 	char cipher[] = "AES-256-CBC";
 	OSSL_PARAM params[] = { OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_CIPHER, cipher, 0),
 				OSSL_PARAM_END };
-	EVP_MAC *cmac = EVP_MAC_fetch(NULL, OSSL_MAC_NAME_CMAC, NULL);
-	EVP_MAC_CTX *kdf = cmac ? EVP_MAC_CTX_new(cmac) : NULL;
+	EVP_MAC *cmac = EVP_MAC_fetch(nullptr, OSSL_MAC_NAME_CMAC, nullptr);
+	EVP_MAC_CTX *kdf = cmac ? EVP_MAC_CTX_new(cmac) : nullptr;
 
 	EVP_MAC_free(cmac);
 	if (kdf && EVP_MAC_init(kdf, no_key, sizeof(no_key), params))
 		return kdf;
 	EVP_MAC_CTX_free(kdf);
-	return NULL;
+	return nullptr;
 }
 
 bool uet_kdf_derive(const EVP_MAC_CTX *kdf, const uint8_t *key,
@@ -52,7 +52,7 @@ bool uet_kdf_derive(const EVP_MAC_CTX *kdf, const uint8_t *key,
 
 	for (size_t at = 0; done && at < sizeof(*derived); at += BLOCK_BYTES) {
 		input.round++;
-		done = EVP_MAC_init(cmac, at ? NULL : key, at ? 0 : UET_KEY_BYTES, NULL) &&
+		done = EVP_MAC_init(cmac, at ? nullptr : key, at ? 0 : UET_KEY_BYTES, nullptr) &&
 		       EVP_MAC_update(cmac, (const uint8_t *)&input, sizeof(input)) &&
 		       EVP_MAC_final(cmac, (uint8_t *)derived + at, &len, BLOCK_BYTES);
 	}

@@ -29,6 +29,6 @@ struct uet_derived {
 EVP_MAC_CTX *uet_kdf_create(void);
 
 /* Fails only without memory. @key may lie in @derived. */
-UET_MUST_CHECK bool uet_kdf_derive(const EVP_MAC_CTX *kdf, const uint8_t *key,
-				   const struct uet_kdf_context *context,
-				   struct uet_derived *derived);
+[[nodiscard]] bool uet_kdf_derive(const EVP_MAC_CTX *kdf, const uint8_t *key,
+				  const struct uet_kdf_context *context,
+				  struct uet_derived *derived);

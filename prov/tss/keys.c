@@ -14,8 +14,8 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define CURE "make one with 'uet keygen FILE', and give every rank a copy"
 
-__attribute__((format(printf, 2, 3))) static bool refuse(struct uet_key_fault *fault,
-							 const char *format, ...)
+[[gnu::format(printf, 2, 3)]] static bool refuse(struct uet_key_fault *fault, const char *format,
+						 ...)
 {
 	va_list args;
 
@@ -76,7 +76,7 @@ static bool parse_line(const char *start, const char *end, size_t line, struct u
 bool uet_keys_parse(const char *text, size_t len, struct uet_keys *keys,
 		    struct uet_key_fault *fault)
 {
-	*keys = (struct uet_keys){ 0 };
+	*keys = (struct uet_keys){};
 	for (size_t line = 1, at = 0; at < len; line++) {
 		const char *end = memchr(text + at, '\n', len - at) ?: text + len;
 

@@ -19,8 +19,8 @@ struct uet_key_fault {
 	char text[256];
 };
 
-UET_MUST_CHECK bool uet_keys_parse(const char *text, size_t len, struct uet_keys *keys,
-				   struct uet_key_fault *fault);
-/* Follows symbolic links, and refuses a file that all users may read or write. */
-UET_MUST_CHECK bool uet_keys_read(const char *path, struct uet_keys *keys,
+[[nodiscard]] bool uet_keys_parse(const char *text, size_t len, struct uet_keys *keys,
 				  struct uet_key_fault *fault);
+/* Follows symbolic links, and refuses a file that all users may read or write. */
+[[nodiscard]] bool uet_keys_read(const char *path, struct uet_keys *keys,
+				 struct uet_key_fault *fault);

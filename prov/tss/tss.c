@@ -43,15 +43,15 @@ struct preamble {
 
 static struct vault *create_vault(void)
 {
-	struct vault *vault = mmap(NULL, sizeof(*vault), PROT_READ | PROT_WRITE,
+	struct vault *vault = mmap(nullptr, sizeof(*vault), PROT_READ | PROT_WRITE,
 				   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (vault == MAP_FAILED)
-		return NULL;
+		return nullptr;
 	if (madvise(vault, sizeof(*vault), MADV_DONTDUMP) ||
 	    madvise(vault, sizeof(*vault), MADV_WIPEONFORK)) {
 		munmap(vault, sizeof(*vault));
-		return NULL;
+		return nullptr;
 	}
 	return vault;
 }
@@ -61,18 +61,18 @@ struct uet_tss *uet_tss_create(int (*draw)(void *buffer, size_t len))
 	struct uet_tss *tss = calloc(1, sizeof(*tss));
 
 	if (!tss)
-		return NULL;
+		return nullptr;
 	tss->draw = draw;
 	uet_hash_init(&tss->senders);
 	uet_list_init(&tss->senders_by_use);
 	/* Endpoints drain at exit, after OpenSSL's own exit handler would have run. */
-	OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
+	OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
 	tss->vault = create_vault();
 	tss->kdf = uet_kdf_create();
 	if (tss->vault && tss->kdf && uet_cipher_init(&tss->cipher))
 		return tss;
 	uet_tss_destroy(tss);
-	return NULL;
+	return nullptr;
 }
 
 static void forget_senders(struct uet_tss *tss)
@@ -160,7 +160,7 @@ static bool draw_identity(struct uet_tss *tss)
 	return true;
 }
 
-static UET_COLD bool rekey(struct uet_tss *tss)
+[[gnu::cold]] static bool rekey(struct uet_tss *tss)
 {
 	struct vault *vault = tss->vault;
 	bool has_identity = vault->rekey_at && vault->rekey_at < COUNTER_END;
@@ -209,7 +209,7 @@ static struct sender *find_sender(const struct uet_tss *tss, const struct uet_ts
 		    sender->header.epoch == header->epoch &&
 		    rekey_of(&sender->header) == rekey_of(header))
 			return sender;
-	return NULL;
+	return nullptr;
 }
 
 /* Keeps the trial key as that of @header's sender. Without memory it is derived again next time. */

@@ -29,12 +29,12 @@ void uet_tss_set_keys(struct uet_tss *tss, const struct uet_keys *keys);
  * Writes the TSS header, then @pieces encrypted, then the tag. The first piece may already be in
  * its place. Fails only without memory or keys.
  */
-UET_MUST_CHECK bool uet_tss_seal(struct uet_tss *tss, const struct uet_outer_headers *outer,
-				 const struct iovec *pieces, size_t count, uint8_t *out);
+[[nodiscard]] bool uet_tss_seal(struct uet_tss *tss, const struct uet_outer_headers *outer,
+				const struct iovec *pieces, size_t count, uint8_t *out);
 
 /*
  * Takes any @len bytes. If they are authentic, writes @len - UET_TSS_OVERHEAD bytes of plain text.
  * If not, nothing is remembered of them.
  */
-UET_MUST_CHECK bool uet_tss_open(struct uet_tss *tss, const struct uet_outer_headers *outer,
-				 const uint8_t *packet, size_t len, uint8_t *out);
+[[nodiscard]] bool uet_tss_open(struct uet_tss *tss, const struct uet_outer_headers *outer,
+				const uint8_t *packet, size_t len, uint8_t *out);

@@ -379,7 +379,7 @@ unsigned int uet_wire_other_revision(struct uet_packet *packet, const uint8_t *d
 	headers[used + 1] ^= version;
 	if (!uet_wire_decode(packet, headers, len) || packet->next_hdr != UET_HDR_REQUEST)
 		return 0;
-	packet->payload = NULL;
+	packet->payload = nullptr;
 	packet->payload_len = 0;
 	return version >> __builtin_ctz(UET_SES_VERSION);
 }

@@ -33,12 +33,12 @@ static inline bool uet_wire_is_sealed(const uint8_t *data, size_t len)
 
 void uet_wire_encode_tss(const struct uet_tss_header *header, uint8_t *out);
 /* False unless it is a TSS header with an SSI. */
-UET_MUST_CHECK bool uet_wire_decode_tss(struct uet_tss_header *header, const uint8_t *data);
+[[nodiscard]] bool uet_wire_decode_tss(struct uet_tss_header *header, const uint8_t *data);
 
 /* Ours: in shared memory, a TSS word with no SSI and SDI 0, then a stamp, lead a plain packet. */
 #define UET_BARE_PREFIX_BYTES (4 + UET_STAMP_BYTES)
 void uet_wire_encode_bare(uint64_t stamp, uint8_t *out);
-UET_MUST_CHECK bool uet_wire_decode_bare(uint64_t *stamp, const uint8_t *data, size_t len);
+[[nodiscard]] bool uet_wire_decode_bare(uint64_t *stamp, const uint8_t *data, size_t len);
 
 void uet_wire_encode_stamp(uint64_t stamp, uint8_t *out);
 uint64_t uet_wire_decode_stamp(const uint8_t *data);

@@ -148,11 +148,11 @@ struct uet_packet {
  * Decodes any @len bytes safely; false if they are cut short, or of an unknown type or version.
  * It judges the form alone, not whether the values make sense together.
  */
-UET_MUST_CHECK bool uet_wire_decode(struct uet_packet *packet, const uint8_t *data, size_t len);
+[[nodiscard]] bool uet_wire_decode(struct uet_packet *packet, const uint8_t *data, size_t len);
 
 /* The same for what a switch has left of a packet. If the SES header is cut, next_hdr is NONE. */
-UET_MUST_CHECK bool uet_wire_decode_trimmed(struct uet_packet *packet, const uint8_t *data,
-					    size_t len);
+[[nodiscard]] bool uet_wire_decode_trimmed(struct uet_packet *packet, const uint8_t *data,
+					   size_t len);
 
 /*
  * Ours: the SES version field numbers incompatible revisions of uet, and this is revision 0. All

@@ -27,7 +27,8 @@ mpich_prepare() (
 	flock "$lock"
 	[[ ! -f util/libmtest_thread.la ]] || return 0
 	say "configuring MPICH's tests in $tree"
-	quietly "$MPICH_TESTS/configure" "${compiler[@]}" CC="${compiler[0]#*=}" CFLAGS=-O0 \
+	quietly "$MPICH_TESTS/configure" "${compiler[@]}" CC="${compiler[0]#*=}" \
+		CFLAGS='-O0 -std=gnu17' \
 		--disable-{fortran,cxx,romio,spawn,collalgo-tests,shared,dependency-tracking}
 	quietly make_in dtpools
 	quietly make_in util libmtest_single.la

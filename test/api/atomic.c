@@ -42,32 +42,33 @@ static void atomic__every_call_applies_once(void **state)
 				     .context = a };
 
 	assert_ok(fi_inject_atomic(a->ep, add, COUNT, PEER, 8, KEY, FI_UINT32, FI_SUM));
-	assert_ok(fi_atomic(a->ep, add, COUNT, NULL, PEER, 8, KEY, FI_UINT32, FI_SUM, a));
-	assert_ok(fi_atomicv(a->ep, adds, NULL, 2, PEER, 8, KEY, FI_UINT32, FI_SUM, a));
+	assert_ok(fi_atomic(a->ep, add, COUNT, nullptr, PEER, 8, KEY, FI_UINT32, FI_SUM, a));
+	assert_ok(fi_atomicv(a->ep, adds, nullptr, 2, PEER, 8, KEY, FI_UINT32, FI_SUM, a));
 	assert_ok(fi_atomicmsg(a->ep, &msg, 0));
 	for (int i = 0; i < 3; i++)
 		assert_int_equal(expect_done(a, a).flags, FI_ATOMIC | FI_WRITE);
 
-	assert_ok(fi_fetch_atomic(a->ep, add, COUNT, NULL, got, NULL, PEER, 8, KEY, FI_UINT32,
+	assert_ok(fi_fetch_atomic(a->ep, add, COUNT, nullptr, got, nullptr, PEER, 8, KEY, FI_UINT32,
 				  FI_SUM, a));
 	expect_result(a, got, 4, 4);
-	assert_ok(fi_fetch_atomicv(a->ep, adds, NULL, 2, gots, NULL, 2, PEER, 8, KEY, FI_UINT32,
-				   FI_SUM, a));
+	assert_ok(fi_fetch_atomicv(a->ep, adds, nullptr, 2, gots, nullptr, 2, PEER, 8, KEY,
+				   FI_UINT32, FI_SUM, a));
 	expect_result(a, got, 5, 5);
-	assert_ok(fi_fetch_atomicmsg(a->ep, &msg, gots, NULL, 2, 0));
+	assert_ok(fi_fetch_atomicmsg(a->ep, &msg, gots, nullptr, 2, 0));
 	expect_result(a, got, 6, 6);
 
-	assert_ok(fi_compare_atomic(a->ep, add, COUNT, NULL, same, NULL, got, NULL, PEER, 8, KEY,
-				    FI_UINT32, FI_CSWAP, a));
+	assert_ok(fi_compare_atomic(a->ep, add, COUNT, nullptr, same, nullptr, got, nullptr, PEER,
+				    8, KEY, FI_UINT32, FI_CSWAP, a));
 	expect_result(a, got, 7, 7);
-	assert_ok(fi_compare_atomicv(a->ep, &(struct fi_ioc){ same, COUNT }, NULL, 1, adds, NULL, 2,
-				     gots, NULL, 2, PEER, 8, KEY, FI_UINT32, FI_CSWAP, a));
+	assert_ok(fi_compare_atomicv(a->ep, &(struct fi_ioc){ same, COUNT }, nullptr, 1, adds,
+				     nullptr, 2, gots, nullptr, 2, PEER, 8, KEY, FI_UINT32,
+				     FI_CSWAP, a));
 	expect_result(a, got, 1, 1);
 	msg.op = FI_CSWAP_NE;
-	assert_ok(fi_compare_atomicmsg(a->ep, &msg, adds, NULL, 2, gots, NULL, 2, 0));
+	assert_ok(fi_compare_atomicmsg(a->ep, &msg, adds, nullptr, 2, gots, nullptr, 2, 0));
 	expect_result(a, got, 7, 7);
-	assert_ok(fi_fetch_atomic(a->ep, NULL, COUNT, NULL, got, NULL, PEER, 8, KEY, FI_UINT32,
-				  FI_ATOMIC_READ, a));
+	assert_ok(fi_fetch_atomic(a->ep, nullptr, COUNT, nullptr, got, nullptr, PEER, 8, KEY,
+				  FI_UINT32, FI_ATOMIC_READ, a));
 	expect_result(a, got, 1, 1);
 	assert_ok(fi_cntr_wait(a->cntr, 11, PATIENCE_MS));
 	assert_int_equal(fi_cntr_read(a->cntr), 11);
@@ -84,15 +85,15 @@ static void atomicvalid__gives_a_count_that_is_the_limit(void **state)
 	assert_ok(fi_compare_atomicvalid(a->ep, FI_UINT64, FI_CSWAP, &count));
 	assert_ok(fi_query_atomic(a->domain, FI_UINT64, FI_CSWAP, &attr, FI_COMPARE_ATOMIC));
 	assert_true(attr.size == 8 && attr.count == count);
-	assert_fails(fi_compare_atomic(a->ep, swap, count + 1, NULL, zeros, NULL, got, NULL, PEER,
-				       0, KEY, FI_UINT64, FI_CSWAP, a),
+	assert_fails(fi_compare_atomic(a->ep, swap, count + 1, nullptr, zeros, nullptr, got,
+				       nullptr, PEER, 0, KEY, FI_UINT64, FI_CSWAP, a),
 		     FI_EMSGSIZE);
-	assert_ok(fi_compare_atomic(a->ep, swap, count, NULL, zeros, NULL, got, NULL, PEER, 0, KEY,
-				    FI_UINT64, FI_CSWAP, a));
+	assert_ok(fi_compare_atomic(a->ep, swap, count, nullptr, zeros, nullptr, got, nullptr, PEER,
+				    0, KEY, FI_UINT64, FI_CSWAP, a));
 	expect_done(a, a);
 	assert_memory_equal(got, zeros, count * 8);
-	assert_ok(fi_fetch_atomic(a->ep, NULL, count, NULL, got, NULL, PEER, 0, KEY, FI_UINT64,
-				  FI_ATOMIC_READ, a));
+	assert_ok(fi_fetch_atomic(a->ep, nullptr, count, nullptr, got, nullptr, PEER, 0, KEY,
+				  FI_UINT64, FI_ATOMIC_READ, a));
 	expect_done(a, a);
 	assert_memory_equal(got, swap, count * 8);
 }
@@ -116,26 +117,27 @@ static void atomic__refuses_bad_operations_and_touches_nothing(void **state)
 	assert_fails(fi_query_atomic(a->domain, FI_UINT8, FI_SUM, &attr,
 				     FI_FETCH_ATOMIC | FI_COMPARE_ATOMIC),
 		     FI_EBADFLAGS);
-	assert_fails(fi_atomic(a->ep, value, 1, NULL, PEER, 0, KEY, 99, FI_SUM, a), FI_EOPNOTSUPP);
-	assert_fails(fi_atomic(a->ep, value, 1, NULL, PEER, 0, KEY, FI_UINT64, 99, a),
+	assert_fails(fi_atomic(a->ep, value, 1, nullptr, PEER, 0, KEY, 99, FI_SUM, a),
 		     FI_EOPNOTSUPP);
-	assert_fails(
-		fi_atomic(a->ep, value, SIZE_MAX / 8 + 2, NULL, PEER, 0, KEY, FI_UINT64, FI_SUM, a),
-		FI_EMSGSIZE);
-	assert_fails(fi_fetch_atomic(a->ep, value, 1, NULL, NULL, NULL, PEER, 0, KEY, FI_UINT64,
-				     FI_SUM, a),
+	assert_fails(fi_atomic(a->ep, value, 1, nullptr, PEER, 0, KEY, FI_UINT64, 99, a),
+		     FI_EOPNOTSUPP);
+	assert_fails(fi_atomic(a->ep, value, SIZE_MAX / 8 + 2, nullptr, PEER, 0, KEY, FI_UINT64,
+			       FI_SUM, a),
+		     FI_EMSGSIZE);
+	assert_fails(fi_fetch_atomic(a->ep, value, 1, nullptr, nullptr, nullptr, PEER, 0, KEY,
+				     FI_UINT64, FI_SUM, a),
 		     FI_EINVAL);
-	assert_fails(fi_fetch_atomicv(a->ep, &(struct fi_ioc){ value, 2 }, NULL, 1,
-				      &(struct fi_ioc){ &got, 1 }, NULL, 1, PEER, 0, KEY, FI_UINT64,
-				      FI_SUM, a),
+	assert_fails(fi_fetch_atomicv(a->ep, &(struct fi_ioc){ value, 2 }, nullptr, 1,
+				      &(struct fi_ioc){ &got, 1 }, nullptr, 1, PEER, 0, KEY,
+				      FI_UINT64, FI_SUM, a),
 		     FI_EINVAL);
-	assert_fails(fi_fetch_atomicmsg(a->ep, &sum, &(struct fi_ioc){ &got, 1 }, NULL, 1,
+	assert_fails(fi_fetch_atomicmsg(a->ep, &sum, &(struct fi_ioc){ &got, 1 }, nullptr, 1,
 					FI_REMOTE_CQ_DATA),
 		     FI_EBADFLAGS);
-	assert_ok(fi_atomic(a->ep, value, 2, NULL, PEER, 1016, KEY, FI_UINT64, FI_SUM, a));
+	assert_ok(fi_atomic(a->ep, value, 2, nullptr, PEER, 1016, KEY, FI_UINT64, FI_SUM, a));
 	expect_error(a, a, FI_EACCES);
-	assert_ok(fi_fetch_atomic(a->ep, value, 1, NULL, &got, NULL, PEER, 0, KEY + 1, FI_UINT64,
-				  FI_SUM, a));
+	assert_ok(fi_fetch_atomic(a->ep, value, 1, nullptr, &got, nullptr, PEER, 0, KEY + 1,
+				  FI_UINT64, FI_SUM, a));
 	expect_error(a, a, FI_EKEYREJECTED);
 	expect_working(a, PEER, rig.b);
 	assert_memory_equal(rig.target, blank(1024), 1025);
@@ -149,5 +151,5 @@ int main(void)
 		API_TEST(atomic__refuses_bad_operations_and_touches_nothing),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -27,7 +27,7 @@ static void av_insert__numbers_many_unaligned_names_in_order(void **state)
 	enum {
 		COUNT = 100000
 	};
-	struct node *node = node_open(&(struct wants){ 0 });
+	struct node *node = node_open(&(struct wants){});
 	uint8_t *names = blank(COUNT * sizeof(struct sockaddr_in) + 1) + 1;
 	fi_addr_t *indices = (void *)blank(COUNT * sizeof(*indices));
 
@@ -36,7 +36,7 @@ static void av_insert__numbers_many_unaligned_names_in_order(void **state)
 
 		memcpy(names + i * sizeof(name), &name, sizeof(name));
 	}
-	assert_int_equal(fi_av_insert(node->av, names, COUNT, indices, 0, NULL), COUNT);
+	assert_int_equal(fi_av_insert(node->av, names, COUNT, indices, 0, nullptr), COUNT);
 	for (size_t i = 0; i < COUNT; i++)
 		assert_int_equal(indices[i], i);
 	expect_entry(node->av, COUNT - 1, "fi_sockaddr_in://127.1.134.160:4793");
@@ -44,8 +44,8 @@ static void av_insert__numbers_many_unaligned_names_in_order(void **state)
 
 static void av_insert__skips_bad_names_and_says_which(void **state)
 {
-	struct node *node = node_open(&(struct wants){ 0 });
-	struct sockaddr_in names[4] = { name_of(0), { 0 }, name_of(1), name_of(2) };
+	struct node *node = node_open(&(struct wants){});
+	struct sockaddr_in names[4] = { name_of(0), {}, name_of(1), name_of(2) };
 	fi_addr_t indices[4];
 	int errors[4];
 
@@ -54,24 +54,25 @@ static void av_insert__skips_bad_names_and_says_which(void **state)
 	assert_memory_equal(errors, ((int[]){ 0, FI_EINVAL, FI_EINVAL, 0 }), sizeof(errors));
 	assert_memory_equal(indices, ((fi_addr_t[]){ 0, FI_ADDR_NOTAVAIL, FI_ADDR_NOTAVAIL, 1 }),
 			    sizeof(indices));
-	assert_fails(fi_av_insert(node->av, names, 1, NULL, FI_PEEK, NULL), FI_EBADFLAGS);
+	assert_fails(fi_av_insert(node->av, names, 1, nullptr, FI_PEEK, nullptr), FI_EBADFLAGS);
 }
 
 static void av_insert__reports_through_an_event_queue(void **state)
 {
-	struct node *node = node_open(&(struct wants){ 0 });
+	struct node *node = node_open(&(struct wants){});
 	const struct sockaddr_in names[2] = { name_of(0) };
-	struct fi_eq_err_entry error = { 0 };
+	struct fi_eq_err_entry error = {};
 	struct fi_eq_entry entry;
 	struct fid_eq *eq;
 	struct fid_av *av;
 	uint32_t event;
 
-	assert_ok(fi_eq_open(node->fabric, &(struct fi_eq_attr){ 0 }, &eq, NULL));
-	assert_ok(fi_av_open(node->domain, &(struct fi_av_attr){ .flags = FI_EVENT }, &av, NULL));
-	assert_fails(fi_av_insert(av, names, 2, NULL, 0, node), FI_ENOEQ);
+	assert_ok(fi_eq_open(node->fabric, &(struct fi_eq_attr){}, &eq, nullptr));
+	assert_ok(
+		fi_av_open(node->domain, &(struct fi_av_attr){ .flags = FI_EVENT }, &av, nullptr));
+	assert_fails(fi_av_insert(av, names, 2, nullptr, 0, node), FI_ENOEQ);
 	assert_ok(fi_av_bind(av, &eq->fid, 0));
-	assert_ok(fi_av_insert(av, names, 2, NULL, 0, node));
+	assert_ok(fi_av_insert(av, names, 2, nullptr, 0, node));
 
 	assert_fails(fi_eq_read(eq, &event, &entry, sizeof(entry), 0), FI_EAVAIL);
 	assert_int_equal(fi_eq_readerr(eq, &error, 0), sizeof(error));
@@ -87,31 +88,33 @@ static void av_insert__reports_through_an_event_queue(void **state)
 
 static void av_insertsym__counts_through_hosts_and_ports(void **state)
 {
-	struct node *node = node_open(&(struct wants){ 0 });
+	struct node *node = node_open(&(struct wants){});
 
-	assert_int_equal(fi_av_insertsym(node->av, "127.0.0.255", 2, "5000", 2, NULL, 0, NULL), 4);
+	assert_int_equal(
+		fi_av_insertsym(node->av, "127.0.0.255", 2, "5000", 2, nullptr, 0, nullptr), 4);
 	expect_entry(node->av, 1, "fi_sockaddr_in://127.0.0.255:5001");
 	expect_entry(node->av, 2, "fi_sockaddr_in://127.0.1.0:5000");
-	assert_int_equal(fi_av_insertsym(node->av, "127.0.0.1", 1, "65535", 3, NULL, 0, NULL), 1);
-	assert_int_equal(fi_av_insertsvc(node->av, "localhost", "9", NULL, 0, NULL), 1);
+	assert_int_equal(fi_av_insertsym(node->av, "127.0.0.1", 1, "65535", 3, nullptr, 0, nullptr),
+			 1);
+	assert_int_equal(fi_av_insertsvc(node->av, "localhost", "9", nullptr, 0, nullptr), 1);
 	expect_entry(node->av, 5, "fi_sockaddr_in://127.0.0.1:9");
 }
 
 static void av_insertsvc__reaches_a_printed_name(void **state)
 {
-	struct node *a = node_open(&(struct wants){ 0 }), *b = node_open(&(struct wants){ 0 });
+	struct node *a = node_open(&(struct wants){}), *b = node_open(&(struct wants){});
 	const struct sockaddr_in name = node_name(b);
 	char text[64];
 	size_t len = sizeof(text);
 
 	fi_av_straddr(a->av, &name, text, &len);
-	assert_int_equal(fi_av_insertsvc(a->av, text, NULL, NULL, 0, NULL), 1);
+	assert_int_equal(fi_av_insertsvc(a->av, text, nullptr, nullptr, 0, nullptr), 1);
 	expect_working(a, PEER, b);
 }
 
 static void av_lookup__fills_a_short_buffer_and_gives_the_size(void **state)
 {
-	struct node *node = node_open(&(struct wants){ 0 });
+	struct node *node = node_open(&(struct wants){});
 	const struct sockaddr_in name = name_of(0);
 	uint8_t *got = blank(sizeof(name));
 	size_t len = 4;
@@ -125,14 +128,14 @@ static void av_lookup__fills_a_short_buffer_and_gives_the_size(void **state)
 
 static void av_remove__frees_the_lowest_index_first(void **state)
 {
-	struct node *node = node_open(&(struct wants){ 0 });
+	struct node *node = node_open(&(struct wants){});
 	fi_addr_t removed[] = { 3, 1 };
 
 	for (uint32_t i = 0; i < 5; i++)
 		node_insert(node, name_of(i));
 	assert_ok(fi_av_remove(node->av, removed, 2, 0));
 	assert_fails(fi_av_remove(node->av, removed, 1, 0), FI_EINVAL);
-	assert_fails(fi_inject(node->ep, NULL, 0, 3), FI_EINVAL);
+	assert_fails(fi_inject(node->ep, nullptr, 0, 3), FI_EINVAL);
 	assert_int_equal(node_insert(node, name_of(7)), 1);
 	assert_int_equal(node_insert(node, name_of(8)), 3);
 	assert_int_equal(node_insert(node, name_of(9)), 5);
@@ -144,10 +147,10 @@ static void av_remove__leaves_traffic_in_flight_alone(void **state)
 	fi_addr_t peer = PEER;
 	struct node *a, *b;
 
-	pair_open(&(struct wants){ 0 }, &a, &b);
-	assert_ok(fi_send(a->ep, sent, 4 * UET_MIB, NULL, PEER, sent));
+	pair_open(&(struct wants){}, &a, &b);
+	assert_ok(fi_send(a->ep, sent, 4 * UET_MIB, nullptr, PEER, sent));
 	assert_ok(fi_av_remove(a->av, &peer, 1, 0));
-	assert_ok(fi_recv(b->ep, got, 4 * UET_MIB, NULL, PEER, got));
+	assert_ok(fi_recv(b->ep, got, 4 * UET_MIB, nullptr, PEER, got));
 	assert_ok(fi_av_remove(b->av, &peer, 1, 0));
 	expect_done(b, got);
 	expect_done(a, sent);
@@ -157,16 +160,17 @@ static void av_remove__leaves_traffic_in_flight_alone(void **state)
 
 static void av_insert__after_a_message_lets_it_match(void **state)
 {
-	struct node *a = node_open(&(struct wants){ 0 }), *b = node_open(&(struct wants){ 0 });
+	struct node *a = node_open(&(struct wants){}), *b = node_open(&(struct wants){});
 	fi_addr_t other = node_insert(b, node_name(b)), source;
 	struct fi_cq_tagged_entry entry;
 	char got[6];
 
 	assert_ok(fi_tinject(a->ep, "early", 6, node_insert(a, node_name(b)), 7));
 	await_counter(b, "rx_unexpected", 1);
-	assert_ok(fi_trecv(b->ep, NULL, 0, NULL, other, 7, 0, &other));
-	assert_ok(fi_trecv(b->ep, got, sizeof(got), NULL, node_insert(b, node_name(a)), 7, 0, got));
-	assert_int_equal(fi_cq_sreadfrom(b->cq, &entry, 1, &source, NULL, PATIENCE_MS), 1);
+	assert_ok(fi_trecv(b->ep, nullptr, 0, nullptr, other, 7, 0, &other));
+	assert_ok(fi_trecv(b->ep, got, sizeof(got), nullptr, node_insert(b, node_name(a)), 7, 0,
+			   got));
+	assert_int_equal(fi_cq_sreadfrom(b->cq, &entry, 1, &source, nullptr, PATIENCE_MS), 1);
 	assert_ptr_equal(entry.op_context, got);
 	assert_int_equal(source, 1);
 	assert_string_equal(got, "early");
@@ -186,5 +190,5 @@ int main(void)
 		API_TEST(av_insert__after_a_message_lets_it_match),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -6,9 +6,9 @@
 
 static struct fi_uet_control_ops *control_of(const struct node *node)
 {
-	struct fi_uet_control_ops *ops = NULL;
+	struct fi_uet_control_ops *ops = nullptr;
 
-	assert_ok(fi_open_ops(&node->ep->fid, FI_UET_CONTROL_OPS, 0, (void **)&ops, NULL));
+	assert_ok(fi_open_ops(&node->ep->fid, FI_UET_CONTROL_OPS, 0, (void **)&ops, nullptr));
 	require(ops);
 	return ops;
 }
@@ -18,8 +18,8 @@ static void abort__ends_a_posted_receive(void **state)
 	uint8_t *got = blank(64);
 	struct node *a, *b;
 
-	pair_open(&(struct wants){ 0 }, &a, &b);
-	assert_ok(fi_recv(b->ep, got, 64, NULL, PEER, got));
+	pair_open(&(struct wants){}, &a, &b);
+	assert_ok(fi_recv(b->ep, got, 64, nullptr, PEER, got));
 	assert_ok(control_of(b)->abort(b->ep, got));
 	expect_error(b, got, FI_ECANCELED);
 	assert_ok(control_of(b)->abort(b->ep, got));
@@ -33,12 +33,12 @@ static void abort__ends_a_deferred_send_and_fails_its_receive(void **state)
 	uint8_t *sent = patterned(LONG_LEN, 1), *got = blank(LONG_LEN);
 	struct node *a, *b;
 
-	pair_open(&(struct wants){ 0 }, &a, &b);
-	assert_ok(fi_send(a->ep, sent, LONG_LEN, NULL, PEER, sent));
+	pair_open(&(struct wants){}, &a, &b);
+	assert_ok(fi_send(a->ep, sent, LONG_LEN, nullptr, PEER, sent));
 	await_counter(b, "rx_deferred", 1);
 	assert_ok(control_of(a)->abort(a->ep, sent));
 	expect_error(a, sent, FI_ECANCELED);
-	assert_ok(fi_recv(b->ep, got, LONG_LEN, NULL, PEER, got));
+	assert_ok(fi_recv(b->ep, got, LONG_LEN, nullptr, PEER, got));
 	expect_error(b, got, 0);
 	assert_memory_equal(got, blank(LONG_LEN), LONG_LEN);
 	expect_working(a, PEER, b);
@@ -49,7 +49,7 @@ static void silence__is_the_time_since_the_last_packet(void **state)
 	uint64_t silence_ns, start_ns = uet_monotonic_ns();
 	struct node *a, *b;
 
-	pair_open(&(struct wants){ 0 }, &a, &b);
+	pair_open(&(struct wants){}, &a, &b);
 	assert_ok(control_of(b)->silence(b->ep, PEER, &silence_ns));
 	assert_int_equal(silence_ns, FI_UET_NEVER_HEARD);
 	expect_working(a, PEER, b);
@@ -64,14 +64,14 @@ static void line_order__fills_buffers_of_any_length_and_alignment(void **state)
 	uint8_t *sent = patterned(70001, 1);
 	struct node *a, *b;
 
-	pair_open(&(struct wants){ 0 }, &a, &b);
+	pair_open(&(struct wants){}, &a, &b);
 	for (size_t i = 0; i < 2 * UET_ARRAY_SIZE(lens); i++) {
 		size_t len = lens[i / 2];
 		uint8_t *got = blank(len + 2) + i % 2;
-		struct fi_msg msg = { &(struct iovec){ got, len }, NULL, 1, PEER, got, 0 };
+		struct fi_msg msg = { &(struct iovec){ got, len }, nullptr, 1, PEER, got, 0 };
 
 		assert_ok(fi_recvmsg(b->ep, &msg, FI_UET_LINE_ORDER));
-		assert_ok(fi_send(a->ep, sent, len, NULL, PEER, sent));
+		assert_ok(fi_send(a->ep, sent, len, nullptr, PEER, sent));
 		assert_int_equal(expect_done(b, got).len, len);
 		expect_done(a, sent);
 		assert_memory_equal(got, sent, len);
@@ -88,5 +88,5 @@ int main(void)
 		API_TEST(line_order__fills_buffers_of_any_length_and_alignment),
 	};
 
-	return cmocka_run_group_tests_name("control", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("control", tests, nullptr, nullptr);
 }

@@ -8,14 +8,14 @@ static void complete_one(struct node *node, void *context)
 {
 	uint64_t before = fi_cntr_read(node->cntr);
 
-	assert_ok(fi_trecv(node->ep, NULL, 0, NULL, FI_ADDR_UNSPEC, 5, 0, context));
-	post(node, fi_tinjectdata(node->ep, NULL, 0, 9, PEER, 5));
+	assert_ok(fi_trecv(node->ep, nullptr, 0, nullptr, FI_ADDR_UNSPEC, 5, 0, context));
+	post(node, fi_tinjectdata(node->ep, nullptr, 0, 9, PEER, 5));
 	assert_ok(fi_cntr_wait(node->cntr, before + 1, PATIENCE_MS));
 }
 
 static void fail_one(struct node *node, void *context)
 {
-	assert_ok(fi_recv(node->ep, NULL, 0, NULL, FI_ADDR_UNSPEC, context));
+	assert_ok(fi_recv(node->ep, nullptr, 0, nullptr, FI_ADDR_UNSPEC, context));
 	assert_ok(fi_cancel(&node->ep->fid, context));
 	(void)fi_cntr_readerr(node->cntr);
 }
@@ -64,7 +64,7 @@ static void cq_read__loses_nothing_and_keeps_errors_in_place(void **state)
 	};
 	struct node *node = loner_open(FI_CQ_FORMAT_CONTEXT);
 	uint8_t *contexts = blank(RUNS * (RUN + 1));
-	struct fi_cq_err_entry error = { 0 };
+	struct fi_cq_err_entry error = {};
 	struct fi_cq_entry entries[2 * RUN];
 
 	for (size_t i = 0; i < RUNS * (RUN + 1); i++)
@@ -84,9 +84,9 @@ static struct fi_cq_err_entry truncate_one(struct node *node, void *err_data, si
 	struct fi_cq_err_entry error = { .err_data = err_data, .err_data_size = err_data_size };
 	struct fi_cq_tagged_entry entry;
 
-	assert_ok(fi_recv(node->ep, NULL, 0, NULL, FI_ADDR_UNSPEC, node));
+	assert_ok(fi_recv(node->ep, nullptr, 0, nullptr, FI_ADDR_UNSPEC, node));
 	post(node, fi_inject(node->ep, "long", 4, PEER));
-	assert_fails(fi_cq_sread(node->cq, &entry, 1, NULL, PATIENCE_MS), FI_EAVAIL);
+	assert_fails(fi_cq_sread(node->cq, &entry, 1, nullptr, PATIENCE_MS), FI_EAVAIL);
 	assert_int_equal(fi_cq_readerr(node->cq, &error, 0), 1);
 	return error;
 }
@@ -105,7 +105,7 @@ static void cq_readerr__respects_the_callers_error_data(void **state)
 	error = truncate_one(node, small, 3);
 	assert_int_equal(error.err_data_size, 0);
 	assert_int_equal(small[3], 0);
-	assert_string_equal(fi_cq_strerror(node->cq, error.prov_errno, error.err_data, NULL, 0),
+	assert_string_equal(fi_cq_strerror(node->cq, error.prov_errno, error.err_data, nullptr, 0),
 			    "the message was longer than the receive buffer");
 }
 
@@ -119,14 +119,14 @@ static void cq_readerr__with_no_peer_follows_no_pointer(void **state)
 	assert_fails(fi_cq_read(node->cq, &entry, 1), FI_EAVAIL);
 	assert_int_equal(fi_cq_readerr(node->cq, &error, 0), 1);
 	assert_int_equal(error.err_data_size, 0);
-	assert_string_equal(fi_cq_strerror(node->cq, error.prov_errno, error.err_data, NULL, 0),
+	assert_string_equal(fi_cq_strerror(node->cq, error.prov_errno, error.err_data, nullptr, 0),
 			    fi_strerror(FI_ECANCELED));
 }
 
 static void cq_strerror__names_the_peer_and_the_cause(void **state)
 {
 	struct node *node = loner_open(FI_CQ_FORMAT_TAGGED);
-	struct fi_cq_err_entry error = truncate_one(node, NULL, 0);
+	struct fi_cq_err_entry error = truncate_one(node, nullptr, 0);
 	char expected[128], text[128];
 
 	(void)snprintf(expected, sizeof(expected),
@@ -146,9 +146,9 @@ static fi_addr_t source_of_message(struct node *from, fi_addr_t dest, struct fid
 	struct fi_cq_tagged_entry entry;
 	fi_addr_t source;
 
-	assert_ok(fi_recv(to, NULL, 0, NULL, FI_ADDR_UNSPEC, NULL));
-	post(from, fi_inject(from->ep, NULL, 0, dest));
-	assert_int_equal(fi_cq_sreadfrom(cq, &entry, 1, &source, NULL, PATIENCE_MS), 1);
+	assert_ok(fi_recv(to, nullptr, 0, nullptr, FI_ADDR_UNSPEC, nullptr));
+	post(from, fi_inject(from->ep, nullptr, 0, dest));
+	assert_int_equal(fi_cq_sreadfrom(cq, &entry, 1, &source, nullptr, PATIENCE_MS), 1);
 	return source;
 }
 
@@ -162,8 +162,8 @@ static void cq_readfrom__asks_the_receiving_endpoints_own_av(void **state)
 	struct fid_av *av;
 
 	pair_open(&(struct wants){ .caps = FI_MSG | FI_SOURCE }, &a, &b);
-	assert_ok(fi_av_open(b->domain, &(struct fi_av_attr){ .type = FI_AV_MAP }, &av, NULL));
-	assert_ok(fi_endpoint(b->domain, b->info, &second, NULL));
+	assert_ok(fi_av_open(b->domain, &(struct fi_av_attr){ .type = FI_AV_MAP }, &av, nullptr));
+	assert_ok(fi_endpoint(b->domain, b->info, &second, nullptr));
 	assert_ok(fi_ep_bind(second, &av->fid, 0));
 	assert_ok(fi_ep_bind(second, &b->cq->fid, FI_TRANSMIT | FI_RECV));
 	assert_ok(fi_enable(second));
@@ -172,7 +172,7 @@ static void cq_readfrom__asks_the_receiving_endpoints_own_av(void **state)
 
 	assert_int_equal(source_of_message(a, second_dest, second, b->cq), FI_ADDR_NOTAVAIL);
 	name = node_name(a);
-	assert_int_equal(fi_av_insert(av, &name, 1, &user_id, FI_AV_USER_ID, NULL), 1);
+	assert_int_equal(fi_av_insert(av, &name, 1, &user_id, FI_AV_USER_ID, nullptr), 1);
 	assert_int_equal(source_of_message(a, second_dest, second, b->cq), 77);
 	assert_int_equal(source_of_message(a, PEER, b->ep, b->cq), PEER);
 	assert_ok(fi_close(&second->fid));
@@ -181,17 +181,17 @@ static void cq_readfrom__asks_the_receiving_endpoints_own_av(void **state)
 
 static void cq_readerr__gives_a_stranger_an_address_that_works(void **state)
 {
-	struct node *a = node_open(&(struct wants){ 0 });
+	struct node *a = node_open(&(struct wants){});
 	struct node *b = node_open(&(struct wants){ .caps = FI_MSG | FI_SOURCE | FI_SOURCE_ERR });
 	struct fi_cq_err_entry error;
 	char got[6];
 
-	assert_ok(fi_recv(b->ep, got, sizeof(got), NULL, FI_ADDR_UNSPEC, got));
+	assert_ok(fi_recv(b->ep, got, sizeof(got), nullptr, FI_ADDR_UNSPEC, got));
 	assert_ok(fi_inject(a->ep, "hello", 6, node_insert(a, node_name(b))));
 	error = expect_error(b, got, FI_EADDRNOTAVAIL);
 	assert_int_equal(error.len, 6);
 	assert_string_equal(got, "hello");
-	assert_int_equal(fi_av_insert(b->av, error.err_data, 1, NULL, 0, NULL), 1);
+	assert_int_equal(fi_av_insert(b->av, error.err_data, 1, nullptr, 0, nullptr), 1);
 	assert_int_equal(source_of_message(a, PEER, b->ep, b->cq), PEER);
 	expect_working(b, PEER, a);
 }
@@ -208,5 +208,5 @@ int main(void)
 		API_TEST(cq_readerr__gives_a_stranger_an_address_that_works),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

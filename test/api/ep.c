@@ -9,14 +9,14 @@ static void getname__says_how_much_room_it_needs(void **state)
 	struct node *node = node_open(&(struct wants){ .disabled = true });
 	size_t len = 0;
 
-	assert_fails(fi_getname(&node->ep->fid, NULL, &len), FI_ETOOSMALL);
+	assert_fails(fi_getname(&node->ep->fid, nullptr, &len), FI_ETOOSMALL);
 	assert_int_equal(len, sizeof(struct sockaddr_in));
 	assert_int_not_equal(node_name(node).sin_port, 0);
 }
 
 static void setname__moves_an_endpoint_until_it_is_enabled(void **state)
 {
-	struct node *a = node_open(&(struct wants){ 0 }),
+	struct node *a = node_open(&(struct wants){}),
 		    *b = node_open(&(struct wants){ .disabled = true });
 	struct sockaddr_in chosen;
 	int owner = silent_socket(&chosen);
@@ -35,11 +35,10 @@ static void setname__moves_an_endpoint_until_it_is_enabled(void **state)
 
 static void enable__names_what_is_missing(void **state)
 {
-	struct node *node = node_open(&(struct wants){ 0 }),
-		    *other = node_open(&(struct wants){ 0 });
+	struct node *node = node_open(&(struct wants){}), *other = node_open(&(struct wants){});
 	struct fid_ep *ep;
 
-	assert_ok(fi_endpoint(node->domain, node->info, &ep, NULL));
+	assert_ok(fi_endpoint(node->domain, node->info, &ep, nullptr));
 	assert_fails(fi_enable(ep), FI_ENOAV);
 	assert_fails(fi_ep_bind(ep, &other->av->fid, 0), FI_EDOMAIN);
 	assert_ok(fi_ep_bind(ep, &node->av->fid, 0));
@@ -47,7 +46,7 @@ static void enable__names_what_is_missing(void **state)
 	assert_ok(fi_ep_bind(ep, &node->cq->fid, FI_TRANSMIT));
 	assert_fails(fi_ep_bind(ep, &node->cq->fid, FI_TRANSMIT), FI_EINVAL);
 	assert_fails(fi_enable(ep), FI_ENOCQ);
-	assert_fails(fi_recv(ep, NULL, 0, NULL, FI_ADDR_UNSPEC, NULL), FI_EOPBADSTATE);
+	assert_fails(fi_recv(ep, nullptr, 0, nullptr, FI_ADDR_UNSPEC, nullptr), FI_EOPBADSTATE);
 	assert_ok(fi_ep_bind(ep, &node->cntr->fid, FI_RECV));
 	assert_ok(fi_enable(ep));
 	assert_fails(fi_ep_bind(ep, &node->cq->fid, FI_RECV), FI_EOPBADSTATE);
@@ -64,12 +63,12 @@ static void close__refuses_what_is_in_use(void **state)
 	assert_fails(fi_close(&node->domain->fid), FI_EBUSY);
 	assert_fails(fi_close(&node->fabric->fid), FI_EBUSY);
 	/* Open MPI closes with receives still posted. */
-	assert_ok(fi_recv(node->ep, NULL, 0, NULL, FI_ADDR_UNSPEC, node));
+	assert_ok(fi_recv(node->ep, nullptr, 0, nullptr, FI_ADDR_UNSPEC, node));
 }
 
 static void unsupported_calls__say_so(void **state)
 {
-	struct node *node = node_open(&(struct wants){ 0 });
+	struct node *node = node_open(&(struct wants){});
 	size_t value, len = sizeof(value);
 	struct fid_pep *pep;
 	struct fid_ep *ep;
@@ -77,17 +76,17 @@ static void unsupported_calls__say_so(void **state)
 
 	assert_fails(fi_getopt(&node->ep->fid, FI_OPT_ENDPOINT, 99, &value, &len), FI_ENOPROTOOPT);
 	assert_fails(fi_setopt(&node->ep->fid, FI_OPT_ENDPOINT, 99, &len, len), FI_ENOPROTOOPT);
-	assert_fails(fi_open_ops(&node->ep->fid, "other", 0, &ops, NULL), FI_ENOSYS);
-	assert_fails(fi_passive_ep(node->fabric, node->info, &pep, NULL), FI_ENOSYS);
-	assert_fails(fi_scalable_ep(node->domain, node->info, &ep, NULL), FI_ENOSYS);
-	assert_fails(fi_connect(node->ep, NULL, NULL, 0), FI_ENOSYS);
-	assert_fails(fi_barrier(node->ep, 0, NULL), FI_ENOSYS);
+	assert_fails(fi_open_ops(&node->ep->fid, "other", 0, &ops, nullptr), FI_ENOSYS);
+	assert_fails(fi_passive_ep(node->fabric, node->info, &pep, nullptr), FI_ENOSYS);
+	assert_fails(fi_scalable_ep(node->domain, node->info, &ep, nullptr), FI_ENOSYS);
+	assert_fails(fi_connect(node->ep, nullptr, nullptr, 0), FI_ENOSYS);
+	assert_fails(fi_barrier(node->ep, 0, nullptr), FI_ENOSYS);
 }
 
 static void alias__has_default_flags_of_its_own(void **state)
 {
 	uint64_t flags = FI_TRANSMIT;
-	struct fid_ep *alias = NULL;
+	struct fid_ep *alias = nullptr;
 	struct node *a, *b;
 
 	pair_open(&(struct wants){ .cq_flags = FI_SELECTIVE_COMPLETION }, &a, &b);
@@ -95,15 +94,15 @@ static void alias__has_default_flags_of_its_own(void **state)
 	require(alias);
 	assert_ok(fi_control(&alias->fid, FI_GETOPSFLAG, &flags));
 	assert_int_equal(flags, FI_COMPLETION);
-	assert_ok(fi_send(a->ep, NULL, 0, NULL, PEER, a));
-	assert_ok(fi_send(alias, NULL, 0, NULL, PEER, alias));
+	assert_ok(fi_send(a->ep, nullptr, 0, nullptr, PEER, a));
+	assert_ok(fi_send(alias, nullptr, 0, nullptr, PEER, alias));
 	expect_done(a, alias);
 	assert_fails(fi_close(&a->ep->fid), FI_EBUSY);
 	assert_ok(fi_close(&alias->fid));
 
 	flags = FI_TRANSMIT | FI_COMPLETION;
 	assert_ok(fi_control(&a->ep->fid, FI_SETOPSFLAG, &flags));
-	assert_ok(fi_send(a->ep, NULL, 0, NULL, PEER, b));
+	assert_ok(fi_send(a->ep, nullptr, 0, nullptr, PEER, b));
 	expect_done(a, b);
 }
 
@@ -114,8 +113,8 @@ static void counter_ops__list_every_counter_and_no_other(void **state)
 	uint64_t value;
 	size_t count = 0;
 
-	pair_open(&(struct wants){ 0 }, &a, &b);
-	assert_ok(fi_open_ops(&a->ep->fid, FI_UET_COUNTER_OPS, 0, (void **)&ops, NULL));
+	pair_open(&(struct wants){}, &a, &b);
+	assert_ok(fi_open_ops(&a->ep->fid, FI_UET_COUNTER_OPS, 0, (void **)&ops, nullptr));
 	for (; ops->name(count); count++) {
 		assert_non_null(ops->meaning(count));
 		assert_int_equal(counter_of(a, ops->name(count)), 0);
@@ -128,7 +127,7 @@ static void counter_ops__list_every_counter_and_no_other(void **state)
 
 static int tos_of_next_packet(int fd)
 {
-	char control[CMSG_SPACE(sizeof(int))] __attribute__((aligned));
+	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 	struct msghdr msg = { .msg_control = control, .msg_controllen = sizeof(control) };
 
 	require(recvmsg(fd, &msg, 0) >= 0 && CMSG_FIRSTHDR(&msg));
@@ -164,11 +163,11 @@ static void dgram__carries_messages_up_to_its_limit_as_uud(void **state)
 	limit = a->info->ep_attr->max_msg_size;
 	sent = patterned(limit + 1, 1);
 	got = blank(limit);
-	assert_fails(fi_send(a->ep, sent, limit + 1, NULL, PEER, sent), FI_EMSGSIZE);
-	assert_fails(fi_tsend(a->ep, sent, 1, NULL, PEER, 0, sent), FI_EOPNOTSUPP);
-	assert_fails(fi_write(a->ep, sent, 1, NULL, PEER, 0, 0, sent), FI_EOPNOTSUPP);
-	assert_ok(fi_recv(b->ep, got, limit, NULL, PEER, got));
-	assert_ok(fi_senddata(a->ep, sent, limit, NULL, 99, PEER, sent));
+	assert_fails(fi_send(a->ep, sent, limit + 1, nullptr, PEER, sent), FI_EMSGSIZE);
+	assert_fails(fi_tsend(a->ep, sent, 1, nullptr, PEER, 0, sent), FI_EOPNOTSUPP);
+	assert_fails(fi_write(a->ep, sent, 1, nullptr, PEER, 0, 0, sent), FI_EOPNOTSUPP);
+	assert_ok(fi_recv(b->ep, got, limit, nullptr, PEER, got));
+	assert_ok(fi_senddata(a->ep, sent, limit, nullptr, 99, PEER, sent));
 	expect_done(a, sent);
 	entry = expect_done(b, got);
 	assert_int_equal(entry.len, limit);
@@ -192,5 +191,5 @@ int main(void)
 		API_TEST(dgram__carries_messages_up_to_its_limit_as_uud),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -26,7 +26,7 @@ static const char *first_setting(void)
 	for (char **variable = environ; *variable; variable++)
 		if (!strncmp(*variable, "FI_UET_", strlen("FI_UET_")))
 			return *variable;
-	return NULL;
+	return nullptr;
 }
 
 int fixture_set_up(void **state)
@@ -59,7 +59,7 @@ struct fi_info *hints_new(void)
 
 static void set_auth_key(uint8_t **key, size_t *size, const char *text)
 {
-	*key = text ? (uint8_t *)strdup(text) : NULL;
+	*key = text ? (uint8_t *)strdup(text) : nullptr;
 	*size = text ? strlen(text) : 0;
 }
 
@@ -95,12 +95,12 @@ struct node *node_open(const struct wants *wants)
 	require(node_count < NODES_MAX);
 	node = &nodes[node_count++];
 	node->info = info_for(wants);
-	assert_ok(fi_fabric(node->info->fabric_attr, &node->fabric, NULL));
-	assert_ok(fi_domain(node->fabric, node->info, &node->domain, NULL));
-	assert_ok(fi_av_open(node->domain, &av_attr, &node->av, NULL));
+	assert_ok(fi_fabric(node->info->fabric_attr, &node->fabric, nullptr));
+	assert_ok(fi_domain(node->fabric, node->info, &node->domain, nullptr));
+	assert_ok(fi_av_open(node->domain, &av_attr, &node->av, nullptr));
 	assert_ok(fi_cq_open(node->domain, &cq_attr, &node->cq, &node->cq));
 	assert_ok(fi_cntr_open(node->domain, &cntr_attr, &node->cntr, &node->cntr));
-	assert_ok(fi_endpoint(node->domain, node->info, &node->ep, NULL));
+	assert_ok(fi_endpoint(node->domain, node->info, &node->ep, nullptr));
 	assert_ok(fi_ep_bind(node->ep, &node->av->fid, 0));
 	assert_ok(fi_ep_bind(node->ep, &node->cq->fid, FI_TRANSMIT | FI_RECV | wants->cq_flags));
 	assert_ok(fi_ep_bind(node->ep, &node->cntr->fid, wants->counted));
@@ -119,11 +119,11 @@ void node_close(struct node *node)
 {
 	const struct node closing = *node;
 
-	*node = (struct node){ 0 };
+	*node = (struct node){};
 	close_if_open(closing.ep);
 	for (size_t i = 0; i < region_count; i++) {
 		if (regions[i].node == node) {
-			regions[i].node = NULL;
+			regions[i].node = nullptr;
 			close_if_open(regions[i].mr);
 		}
 	}
@@ -157,7 +157,7 @@ fi_addr_t node_insert(struct node *node, struct sockaddr_in name)
 {
 	fi_addr_t index;
 
-	assert_int_equal(fi_av_insert(node->av, &name, 1, &index, 0, NULL), 1);
+	assert_int_equal(fi_av_insert(node->av, &name, 1, &index, 0, nullptr), 1);
 	return index;
 }
 
@@ -167,7 +167,7 @@ struct fid_mr *node_expose(struct node *node, void *memory, size_t len, uint64_t
 	struct fid_mr *mr;
 
 	require(region_count < KEPT_MAX);
-	assert_ok(fi_mr_reg(node->domain, memory, len, access, 0, key, flags, &mr, NULL));
+	assert_ok(fi_mr_reg(node->domain, memory, len, access, 0, key, flags, &mr, nullptr));
 	regions[region_count].node = node;
 	regions[region_count++].mr = mr;
 	return mr;
@@ -178,7 +178,7 @@ uint64_t counter_of(const struct node *node, const char *name)
 	struct fi_uet_counter_ops *ops;
 	uint64_t value;
 
-	assert_ok(fi_open_ops(&node->ep->fid, FI_UET_COUNTER_OPS, 0, (void **)&ops, NULL));
+	assert_ok(fi_open_ops(&node->ep->fid, FI_UET_COUNTER_OPS, 0, (void **)&ops, nullptr));
 	assert_ok(ops->read(node->ep, name, &value));
 	return value;
 }
@@ -202,12 +202,13 @@ void await_bytes(struct node *node, uint64_t least)
 
 struct fi_cq_tagged_entry expect_done(struct node *node, const void *context)
 {
-	struct fi_cq_tagged_entry entry = { 0 };
-	struct fi_cq_err_entry error = { 0 };
-	ssize_t ret = fi_cq_sread(node->cq, &entry, 1, NULL, PATIENCE_MS);
+	struct fi_cq_tagged_entry entry = {};
+	struct fi_cq_err_entry error = {};
+	ssize_t ret = fi_cq_sread(node->cq, &entry, 1, nullptr, PATIENCE_MS);
 
 	if (ret == -FI_EAVAIL && fi_cq_readerr(node->cq, &error, 0) == 1)
-		fail_msg("%s", fi_cq_strerror(node->cq, error.prov_errno, error.err_data, NULL, 0));
+		fail_msg("%s",
+			 fi_cq_strerror(node->cq, error.prov_errno, error.err_data, nullptr, 0));
 	assert_int_equal(ret, 1);
 	assert_ptr_equal(entry.op_context, context);
 	return entry;
@@ -215,10 +216,10 @@ struct fi_cq_tagged_entry expect_done(struct node *node, const void *context)
 
 struct fi_cq_err_entry expect_error(struct node *node, const void *context, int err)
 {
-	struct fi_cq_err_entry error = { 0 };
+	struct fi_cq_err_entry error = {};
 	struct fi_cq_tagged_entry entry;
 
-	assert_fails(fi_cq_sread(node->cq, &entry, 1, NULL, PATIENCE_MS), FI_EAVAIL);
+	assert_fails(fi_cq_sread(node->cq, &entry, 1, nullptr, PATIENCE_MS), FI_EAVAIL);
 	assert_int_equal(fi_cq_readerr(node->cq, &error, 0), 1);
 	assert_ptr_equal(error.op_context, context);
 	assert_true(error.err > 0);
@@ -239,7 +240,7 @@ void expect_working(struct node *from, fi_addr_t dest, struct node *to)
 	static const char sent[] = "still here";
 	uint8_t *got = blank(sizeof(sent));
 
-	assert_ok(fi_recv(to->ep, got, sizeof(sent), NULL, FI_ADDR_UNSPEC, got));
+	assert_ok(fi_recv(to->ep, got, sizeof(sent), nullptr, FI_ADDR_UNSPEC, got));
 	post(from, fi_inject(from->ep, sent, sizeof(sent), dest));
 	assert_int_equal(expect_done(to, got).len, sizeof(sent));
 	assert_memory_equal(got, sent, sizeof(sent));
@@ -272,7 +273,7 @@ uint8_t *map_huge(size_t len)
 	print_message("ThreadSanitizer would shadow the buffers with gigabytes of real memory\n");
 	skip();
 #endif
-	start = mmap(NULL, len, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	start = mmap(nullptr, len, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	fd = memfd_create("windows", MFD_CLOEXEC);
 	require(start != MAP_FAILED && !ftruncate(fd, 2 * WINDOW));
 	for (size_t at = 0; at < len; at += WINDOW)

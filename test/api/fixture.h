@@ -29,7 +29,7 @@
 		uint64_t deadline_ns = patience_deadline_ns();                              \
 		ssize_t posted;                                                             \
 		while ((posted = (call)) == -FI_EAGAIN && uet_monotonic_ns() < deadline_ns) \
-			(void)fi_cq_read((node)->cq, NULL, 0);                              \
+			(void)fi_cq_read((node)->cq, nullptr, 0);                           \
 		assert_ok(posted);                                                          \
 	} while (0)
 

@@ -10,7 +10,7 @@ static struct fi_info *answer(struct fi_info *hints)
 {
 	struct fi_info *info;
 
-	assert_ok(fi_getinfo(API_VERSION, NULL, NULL, 0, hints, &info));
+	assert_ok(fi_getinfo(API_VERSION, nullptr, nullptr, 0, hints, &info));
 	fi_freeinfo(hints);
 	return info;
 }
@@ -19,13 +19,13 @@ static void expect_refused(struct fi_info *hints)
 {
 	struct fi_info *info;
 
-	assert_fails(fi_getinfo(API_VERSION, NULL, NULL, 0, hints, &info), FI_ENODATA);
+	assert_fails(fi_getinfo(API_VERSION, nullptr, nullptr, 0, hints, &info), FI_ENODATA);
 	fi_freeinfo(hints);
 }
 
 static void getinfo__lists_rdm_then_dgram_and_nothing_layered(void **state)
 {
-	struct fi_info *list = answer(NULL);
+	struct fi_info *list = answer(nullptr);
 	enum fi_ep_type type = FI_EP_RDM;
 
 	assert_int_equal(list->ep_attr->type, FI_EP_RDM);
@@ -44,7 +44,7 @@ static void getinfo__without_hints_is_the_profile_that_mpis_need(void **state)
 		FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_MULTI_RECV | FI_DIRECTED_RECV | COMM;
 	const uint64_t orders = FI_ORDER_SAS | FI_ORDER_ATOMIC_RAR | FI_ORDER_ATOMIC_RAW |
 				FI_ORDER_ATOMIC_WAR | FI_ORDER_ATOMIC_WAW;
-	struct fi_info *info = answer(NULL);
+	struct fi_info *info = answer(nullptr);
 
 	assert_int_equal(info->caps & (caps | FI_SOURCE_ERR | FI_HMEM), caps);
 	assert_int_equal(info->tx_attr->msg_order & orders, orders);
@@ -62,7 +62,7 @@ static void getinfo__without_hints_is_the_profile_that_mpis_need(void **state)
 
 static void getinfo__accepts_its_own_answers_as_hints(void **state)
 {
-	struct fi_info *list = answer(NULL);
+	struct fi_info *list = answer(nullptr);
 
 	for (struct fi_info *info = list; info; info = info->next) {
 		struct fi_info *again = answer(fi_dupinfo(info));
@@ -130,7 +130,7 @@ static void getinfo__takes_hints_with_parts_missing(void **state)
 	const struct fi_info hints = { .caps = FI_RMA };
 	struct fi_info *info;
 
-	assert_ok(fi_getinfo(API_VERSION, NULL, NULL, 0, &hints, &info));
+	assert_ok(fi_getinfo(API_VERSION, nullptr, nullptr, 0, &hints, &info));
 	assert_int_equal(info->rx_attr->caps, FI_RMA | FI_REMOTE_READ | FI_REMOTE_WRITE);
 	fi_freeinfo(info);
 }
@@ -146,7 +146,7 @@ static void getinfo__answers_each_version_in_its_own_terms(void **state)
 	struct fi_info *info;
 
 	for (size_t i = 0; i < UET_ARRAY_SIZE(cases); i++) {
-		assert_ok(fi_getinfo(cases[i].version, NULL, NULL, 0, NULL, &info));
+		assert_ok(fi_getinfo(cases[i].version, nullptr, nullptr, 0, nullptr, &info));
 		assert_int_equal(info->domain_attr->mr_mode, cases[i].mr_mode);
 		fi_freeinfo(info);
 	}
@@ -165,24 +165,25 @@ static void getinfo__reads_node_and_service(void **state)
 {
 	struct fi_info *info;
 
-	assert_ok(fi_getinfo(API_VERSION, NULL, "4793", FI_SOURCE, NULL, &info));
+	assert_ok(fi_getinfo(API_VERSION, nullptr, "4793", FI_SOURCE, nullptr, &info));
 	expect_address(info->src_addr, "127.0.0.1", 4793);
 	assert_null(info->dest_addr);
 	fi_freeinfo(info);
 
-	assert_ok(fi_getinfo(API_VERSION, "127.0.0.2", "4793", 0, NULL, &info));
+	assert_ok(fi_getinfo(API_VERSION, "127.0.0.2", "4793", 0, nullptr, &info));
 	expect_address(info->src_addr, "127.0.0.1", 0);
 	expect_address(info->dest_addr, "127.0.0.2", 4793);
 	fi_freeinfo(info);
 
-	assert_ok(fi_getinfo(API_VERSION, "fi_sockaddr_in://127.0.0.3:7", NULL, 0, NULL, &info));
+	assert_ok(fi_getinfo(API_VERSION, "fi_sockaddr_in://127.0.0.3:7", nullptr, 0, nullptr,
+			     &info));
 	expect_address(info->dest_addr, "127.0.0.3", 7);
 	fi_freeinfo(info);
 
-	assert_fails(fi_getinfo(API_VERSION, "192.0.2.1", NULL, FI_SOURCE, NULL, &info),
+	assert_fails(fi_getinfo(API_VERSION, "192.0.2.1", nullptr, FI_SOURCE, nullptr, &info),
 		     FI_ENODATA);
-	assert_fails(fi_getinfo(API_VERSION, "127.0.0.1", "70000", 0, NULL, &info), FI_ENODATA);
-	assert_fails(fi_getinfo(API_VERSION, "localhost", "7", FI_NUMERICHOST, NULL, &info),
+	assert_fails(fi_getinfo(API_VERSION, "127.0.0.1", "70000", 0, nullptr, &info), FI_ENODATA);
+	assert_fails(fi_getinfo(API_VERSION, "localhost", "7", FI_NUMERICHOST, nullptr, &info),
 		     FI_ENODATA);
 }
 
@@ -194,13 +195,13 @@ static void getinfo__reads_a_printed_ipv6_name(void **state)
 					       .sin6_addr = IN6ADDR_LOOPBACK_INIT };
 	struct fi_info *info;
 
-	if (fi_getinfo(API_VERSION, "::1", NULL, FI_SOURCE, NULL, &info)) {
+	if (fi_getinfo(API_VERSION, "::1", nullptr, FI_SOURCE, nullptr, &info)) {
 		print_message("loopback has no IPv6 address\n");
 		skip();
 	}
 	fi_freeinfo(info);
-	assert_ok(fi_getinfo(API_VERSION, "fi_sockaddr_in6://[::1]:7/0x00010002", NULL, 0, NULL,
-			     &info));
+	assert_ok(fi_getinfo(API_VERSION, "fi_sockaddr_in6://[::1]:7/0x00010002", nullptr, 0,
+			     nullptr, &info));
 	assert_int_equal(info->addr_format, FI_SOCKADDR_IN6);
 	assert_string_equal(info->fabric_attr->name, "::1/128");
 	assert_int_equal(info->dest_addrlen, sizeof(expected));
@@ -238,7 +239,7 @@ static void getinfo__repeats_an_open_fabric_and_domain(void **state)
 
 static void getinfo__describes_a_nic_that_outlives_its_original(void **state)
 {
-	struct fi_info *info = answer(NULL), *copy = fi_dupinfo(info);
+	struct fi_info *info = answer(nullptr), *copy = fi_dupinfo(info);
 
 	fi_freeinfo(info);
 	assert_string_equal(copy->nic->device_attr->name, "lo");
@@ -301,5 +302,5 @@ int main(void)
 		API_TEST(getparams__lists_the_settings_with_their_defaults),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -31,7 +31,7 @@ static void same_key__talks_through_shared_memory(void **state)
 
 	use_key('a');
 	assert_ok(setenv("FI_UET_SHM", "on", 1));
-	pair_open(&(struct wants){ 0 }, &a, &b);
+	pair_open(&(struct wants){}, &a, &b);
 	while (MIN(counter_of(a, "rx_shm_packets"), counter_of(b, "rx_shm_packets")) < 10) {
 		require(uet_monotonic_ns() < deadline_ns);
 		expect_working(a, PEER, b);
@@ -47,8 +47,8 @@ static const char *expect_no_talk(struct node *from, struct node *to, const char
 	int context;
 
 	stderr_capture();
-	assert_ok(fi_recv(to->ep, NULL, 0, NULL, FI_ADDR_UNSPEC, NULL));
-	assert_ok(fi_send(from->ep, NULL, 0, NULL, dest, &context));
+	assert_ok(fi_recv(to->ep, nullptr, 0, nullptr, FI_ADDR_UNSPEC, nullptr));
+	assert_ok(fi_send(from->ep, nullptr, 0, nullptr, dest, &context));
 	expect_error(from, &context, FI_ETIMEDOUT);
 	await_counter(to, counter, 1);
 	expect_nothing(to);
@@ -73,9 +73,9 @@ static void other_key_or_none__fails_and_both_sides_say_why(void **state)
 		const char *said;
 
 		use_key(cases[i].sender);
-		sender = node_open(&(struct wants){ 0 });
+		sender = node_open(&(struct wants){});
 		use_key(cases[i].receiver);
-		said = expect_no_talk(sender, node_open(&(struct wants){ 0 }), "rx_unauthentic");
+		said = expect_no_talk(sender, node_open(&(struct wants){}), "rx_unauthentic");
 		assert_contains(said, cases[i].logged);
 		assert_contains(said, cases[i].suggested);
 	}
@@ -86,7 +86,7 @@ static void auth_key__is_the_job_id(void **state)
 	struct node *by_setting, *by_domain, *by_endpoint;
 
 	assert_ok(setenv("FI_UET_JOB_ID", "0x616263", 1));
-	by_setting = node_open(&(struct wants){ 0 });
+	by_setting = node_open(&(struct wants){});
 	assert_ok(setenv("FI_UET_JOB_ID", "7", 1));
 	by_domain = node_open(&(struct wants){ .domain_auth_key = "abc" });
 	by_endpoint = node_open(&(struct wants){ .domain_auth_key = "xyz", .ep_auth_key = "abc" });
@@ -110,22 +110,22 @@ static void exit__drains_after_openssl_has_gone(void **state)
 
 	use_key('a');
 	require(!socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel));
-	(void)fflush(NULL);
+	(void)fflush(nullptr);
 	child = fork();
 	if (!child) {
 		struct node *sender;
 
 		setenv("CMOCKA_TEST_ABORT", "1", 1);
-		require(OPENSSL_init_crypto(0, NULL));
-		sender = node_open(&(struct wants){ 0 });
+		require(OPENSSL_init_crypto(0, nullptr));
+		sender = node_open(&(struct wants){});
 		require(read(channel[0], &name, sizeof(name)) == sizeof(name));
-		assert_ok(fi_send(sender->ep, message, sizeof(message), NULL,
-				  node_insert(sender, name), NULL));
+		assert_ok(fi_send(sender->ep, message, sizeof(message), nullptr,
+				  node_insert(sender, name), nullptr));
 		exit(0);
 	}
-	receiver = node_open(&(struct wants){ 0 });
+	receiver = node_open(&(struct wants){});
 	name = node_name(receiver);
-	assert_ok(fi_recv(receiver->ep, message, sizeof(message), NULL, FI_ADDR_UNSPEC, &name));
+	assert_ok(fi_recv(receiver->ep, message, sizeof(message), nullptr, FI_ADDR_UNSPEC, &name));
 	require(write(channel[1], &name, sizeof(name)) == sizeof(name));
 	require(waitpid(child, &status, 0) == child && !close(channel[0]) && !close(channel[1]));
 	assert_int_equal(status, 0);
@@ -142,5 +142,5 @@ int main(void)
 		API_TEST(auth_key__is_the_job_id),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

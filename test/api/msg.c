@@ -13,11 +13,11 @@ static void send_into(struct node *a, const void *sent, size_t len, struct node 
 	uint64_t unexpected = counter_of(b, "rx_unexpected");
 
 	if (expected)
-		assert_ok(fi_trecv(b->ep, got, room, NULL, PEER, 1, 0, b));
-	post(a, fi_tsenddata(a->ep, sent, len, NULL, ~len, PEER, 1, a));
+		assert_ok(fi_trecv(b->ep, got, room, nullptr, PEER, 1, 0, b));
+	post(a, fi_tsenddata(a->ep, sent, len, nullptr, ~len, PEER, 1, a));
 	if (!expected) {
 		await_counter(b, "rx_unexpected", unexpected + 1);
-		assert_ok(fi_trecv(b->ep, got, room, NULL, PEER, 1, 0, b));
+		assert_ok(fi_trecv(b->ep, got, room, nullptr, PEER, 1, 0, b));
 	}
 }
 
@@ -72,7 +72,7 @@ static void tsendmsg__with_match_complete_waits_for_the_receive(void **state)
 		expect_working(a, PEER, b);
 		expect_working(b, PEER, a);
 		expect_nothing(a);
-		assert_ok(fi_trecv(b->ep, got, sizes[i], NULL, PEER, 77, 0, b));
+		assert_ok(fi_trecv(b->ep, got, sizes[i], nullptr, PEER, 77, 0, b));
 		assert_int_equal(expect_done(b, b).len, sizes[i]);
 		assert_memory_equal(got, sent.iov_base, sizes[i]);
 		expect_done(a, &sent);
@@ -83,18 +83,18 @@ static void sendv__gathers_and_scatters(void **state)
 {
 	uint8_t *sent = patterned(30000, 1), *got = blank(30000);
 	const struct iovec from[] = {
-		{ sent, 1 }, { NULL, 0 }, { sent + 1, 19999 }, { sent + 20000, 10000 }
+		{ sent, 1 }, { nullptr, 0 }, { sent + 1, 19999 }, { sent + 20000, 10000 }
 	};
 	const struct iovec to[] = { { got + 15000, 15000 }, { got, 15000 } };
 	struct node *a, *b;
 
-	pair_open(&(struct wants){ 0 }, &a, &b);
+	pair_open(&(struct wants){}, &a, &b);
 	for (int tagged = 0; tagged < 2; tagged++) {
 		memset(got, 0, 30000);
-		assert_ok(tagged ? fi_trecvv(b->ep, to, NULL, 2, PEER, 0x10, 0xf, b)
-				 : fi_recvv(b->ep, to, NULL, 2, PEER, b));
-		assert_ok(tagged ? fi_tsendv(a->ep, from, NULL, 4, PEER, 0x13, a)
-				 : fi_sendv(a->ep, from, NULL, 4, PEER, a));
+		assert_ok(tagged ? fi_trecvv(b->ep, to, nullptr, 2, PEER, 0x10, 0xf, b)
+				 : fi_recvv(b->ep, to, nullptr, 2, PEER, b));
+		assert_ok(tagged ? fi_tsendv(a->ep, from, nullptr, 4, PEER, 0x13, a)
+				 : fi_sendv(a->ep, from, nullptr, 4, PEER, a));
 		assert_int_equal(expect_done(b, b).len, 30000);
 		expect_done(a, a);
 		assert_memory_equal(got + 15000, sent, 15000);
@@ -125,7 +125,7 @@ static void inject__copies_and_is_counted_but_not_queued(void **state)
 	pair_open(&(struct wants){ .op_flags = FI_COMPLETION, .counted = FI_SEND }, &a, &b);
 	assert_ok(fi_injectdata(a->ep, sent, a->info->tx_attr->inject_size, 6, PEER));
 	memset(sent, 0, 8192);
-	assert_ok(fi_recv(b->ep, got, 8192, NULL, PEER, b));
+	assert_ok(fi_recv(b->ep, got, 8192, nullptr, PEER, b));
 	assert_int_equal(expect_done(b, b).data, 6);
 	assert_memory_equal(got, patterned(8192, 1), 8192);
 	assert_ok(fi_cntr_wait(a->cntr, 1, PATIENCE_MS));
@@ -135,23 +135,23 @@ static void inject__copies_and_is_counted_but_not_queued(void **state)
 static void post__refuses_bad_operations_and_carries_on(void **state)
 {
 	static char byte;
-	const struct iovec many[5] = { 0 }, huge[] = { { &byte, SIZE_MAX }, { &byte, 2 } };
+	const struct iovec many[5] = {}, huge[] = { { &byte, SIZE_MAX }, { &byte, 2 } };
 	struct node *a, *b;
 
-	pair_open(&(struct wants){ 0 }, &a, &b);
-	assert_fails(fi_send(a->ep, &byte, a->info->ep_attr->max_msg_size + 1, NULL, PEER, a),
+	pair_open(&(struct wants){}, &a, &b);
+	assert_fails(fi_send(a->ep, &byte, a->info->ep_attr->max_msg_size + 1, nullptr, PEER, a),
 		     FI_EMSGSIZE);
 	assert_fails(fi_inject(a->ep, &byte, a->info->tx_attr->inject_size + 1, PEER), FI_EMSGSIZE);
-	assert_fails(fi_sendv(a->ep, huge, NULL, 2, PEER, a), FI_EMSGSIZE);
-	assert_fails(fi_sendv(a->ep, many, NULL, 5, PEER, a), FI_EINVAL);
-	assert_fails(fi_send(a->ep, NULL, 1, NULL, PEER, a), FI_EINVAL);
-	assert_fails(fi_send(a->ep, &byte, 1, NULL, FI_ADDR_UNSPEC, a), FI_EINVAL);
-	assert_fails(fi_recv(a->ep, &byte, 1, NULL, 1, a), FI_EINVAL);
-	assert_fails(fi_sendmsg(a->ep, &(struct fi_msg){ 0 }, FI_TRIGGER), FI_EBADFLAGS);
-	assert_fails(fi_sendmsg(a->ep, &(struct fi_msg){ 0 }, FI_UET_IDEMPOTENT), FI_EBADFLAGS);
-	assert_fails(fi_recvmsg(a->ep, &(struct fi_msg){ 0 }, FI_PEEK), FI_EBADFLAGS);
-	assert_fails(fi_recvmsg(a->ep, &(struct fi_msg){ 0 }, FI_MULTI_RECV), FI_EINVAL);
-	assert_fails(fi_trecvmsg(a->ep, &(struct fi_msg_tagged){ 0 }, FI_DISCARD), FI_EBADFLAGS);
+	assert_fails(fi_sendv(a->ep, huge, nullptr, 2, PEER, a), FI_EMSGSIZE);
+	assert_fails(fi_sendv(a->ep, many, nullptr, 5, PEER, a), FI_EINVAL);
+	assert_fails(fi_send(a->ep, nullptr, 1, nullptr, PEER, a), FI_EINVAL);
+	assert_fails(fi_send(a->ep, &byte, 1, nullptr, FI_ADDR_UNSPEC, a), FI_EINVAL);
+	assert_fails(fi_recv(a->ep, &byte, 1, nullptr, 1, a), FI_EINVAL);
+	assert_fails(fi_sendmsg(a->ep, &(struct fi_msg){}, FI_TRIGGER), FI_EBADFLAGS);
+	assert_fails(fi_sendmsg(a->ep, &(struct fi_msg){}, FI_UET_IDEMPOTENT), FI_EBADFLAGS);
+	assert_fails(fi_recvmsg(a->ep, &(struct fi_msg){}, FI_PEEK), FI_EBADFLAGS);
+	assert_fails(fi_recvmsg(a->ep, &(struct fi_msg){}, FI_MULTI_RECV), FI_EINVAL);
+	assert_fails(fi_trecvmsg(a->ep, &(struct fi_msg_tagged){}, FI_DISCARD), FI_EBADFLAGS);
 	assert_fails(fi_trecvmsg(a->ep, &(struct fi_msg_tagged){ .context = a }, FI_CLAIM),
 		     FI_EINVAL);
 	expect_nothing(a);
@@ -163,8 +163,8 @@ static void recv__ignores_its_source_without_directed_recv(void **state)
 	struct node *a, *b;
 
 	pair_open(&(struct wants){ .caps = FI_MSG }, &a, &b);
-	assert_ok(fi_recv(b->ep, NULL, 0, NULL, 12345, b));
-	assert_ok(fi_inject(a->ep, NULL, 0, PEER));
+	assert_ok(fi_recv(b->ep, nullptr, 0, nullptr, 12345, b));
+	assert_ok(fi_inject(a->ep, nullptr, 0, PEER));
 	expect_done(b, b);
 }
 
@@ -172,7 +172,7 @@ static void trecv__truncates_without_overrun_and_carries_on(void **state)
 {
 	struct node *a, *b;
 
-	pair_open(&(struct wants){ 0 }, &a, &b);
+	pair_open(&(struct wants){}, &a, &b);
 	for (size_t i = 2; i < 2 * UET_ARRAY_SIZE(sizes); i++) {
 		size_t len = sizes[i / 2], room = len / 2;
 		uint8_t *sent = patterned(len, i), *got = blank(len);
@@ -194,13 +194,13 @@ static void cancel__completes_a_receive_exactly_once(void **state)
 {
 	struct node *a, *b;
 
-	pair_open(&(struct wants){ 0 }, &a, &b);
-	assert_ok(fi_trecv(b->ep, NULL, 0, NULL, PEER, 1, 0, a));
-	assert_ok(fi_trecv(b->ep, NULL, 0, NULL, PEER, 1, 0, b));
+	pair_open(&(struct wants){}, &a, &b);
+	assert_ok(fi_trecv(b->ep, nullptr, 0, nullptr, PEER, 1, 0, a));
+	assert_ok(fi_trecv(b->ep, nullptr, 0, nullptr, PEER, 1, 0, b));
 	assert_ok(fi_cancel(&b->ep->fid, a));
 	assert_ok(fi_cancel(&b->ep->fid, a));
 	expect_error(b, a, FI_ECANCELED);
-	assert_ok(fi_tinject(a->ep, NULL, 0, PEER, 1));
+	assert_ok(fi_tinject(a->ep, nullptr, 0, PEER, 1));
 	expect_done(b, b);
 	assert_ok(fi_cancel(&b->ep->fid, b));
 	expect_nothing(b);
@@ -211,7 +211,7 @@ static void trecvmsg__peeks_claims_and_discards(void **state)
 	struct fi_context context;
 	struct node *a, *b;
 
-	pair_open(&(struct wants){ 0 }, &a, &b);
+	pair_open(&(struct wants){}, &a, &b);
 	for (size_t i = 0; i < 2 * UET_ARRAY_SIZE(sizes); i++) {
 		size_t len = sizes[i / 2];
 		bool discard = i % 2;
@@ -226,7 +226,7 @@ static void trecvmsg__peeks_claims_and_discards(void **state)
 						     .context = &context };
 		struct fi_cq_tagged_entry entry;
 
-		assert_ok(fi_tsenddata(a->ep, sent, len, NULL, 8, PEER, i, a));
+		assert_ok(fi_tsenddata(a->ep, sent, len, nullptr, 8, PEER, i, a));
 		await_counter(b, "rx_unexpected", i + 1);
 		assert_ok(fi_trecvmsg(b->ep, &probe, FI_PEEK));
 		entry = expect_done(b, &context);
@@ -266,7 +266,7 @@ static void recvmsg__releases_a_multi_receive_buffer_once_after_its_last_message
 	assert_ok(fi_getopt(&b->ep->fid, FI_OPT_ENDPOINT, FI_OPT_MIN_MULTI_RECV, &least, &len));
 	assert_int_equal(least, 100);
 	for (int i = 0; i < 5; i++) {
-		assert_ok(fi_send(a->ep, sent, LEN, NULL, PEER, a));
+		assert_ok(fi_send(a->ep, sent, LEN, nullptr, PEER, a));
 		if (i == 1) {
 			await_counter(b, "rx_unexpected", 2);
 			assert_ok(fi_recvmsg(b->ep, &msg, FI_MULTI_RECV));
@@ -297,11 +297,11 @@ static void unexpected__large_messages_stay_with_their_sender(void **state)
 
 	pair_open(&(struct wants){ .msg_order = FI_ORDER_SAS }, &a, &b);
 	for (int i = 0; i < COUNT; i++)
-		post(a, fi_tsend(a->ep, sent, LEN, NULL, PEER, i, sent + i));
+		post(a, fi_tsend(a->ep, sent, LEN, nullptr, PEER, i, sent + i));
 	expect_working(a, PEER, b);
 	assert_int_equal(counter_of(b, "rx_deferred"), COUNT);
 	expect_nothing(a);
-	assert_ok(fi_trecv(b->ep, got, LEN, NULL, PEER, 7, 0, got));
+	assert_ok(fi_trecv(b->ep, got, LEN, nullptr, PEER, 7, 0, got));
 	expect_done(b, got);
 	expect_done(a, sent + 7);
 	assert_memory_equal(got, sent, LEN);
@@ -329,7 +329,7 @@ static void unexpected__small_messages_are_capped_and_block_nothing(void **state
 	expect_working(a, PEER, b);
 	for (uint64_t tag = 0; tag < count; tag++) {
 		got[tag % LEN] ^= 1;
-		assert_ok(fi_trecv(b->ep, got, LEN, NULL, PEER, 0, ~0ULL, got));
+		assert_ok(fi_trecv(b->ep, got, LEN, nullptr, PEER, 0, ~0ULL, got));
 		assert_int_equal(expect_done(b, got).tag, tag);
 		assert_true(!memcmp(got, sent, LEN));
 	}
@@ -356,7 +356,7 @@ static void inject__is_slowed_by_a_backlog_but_never_stopped(void **state)
 			await_counter(b, "rx_unexpected", count);
 	}
 	assert_fails(ret, FI_EAGAIN);
-	assert_ok(fi_trecv(b->ep, got, LEN, NULL, PEER, 1, 0, got));
+	assert_ok(fi_trecv(b->ep, got, LEN, nullptr, PEER, 1, 0, got));
 	post(a, fi_tinject(a->ep, sent, LEN, PEER, 1));
 	expect_done(b, got);
 	assert_memory_equal(got, sent, LEN);
@@ -381,11 +381,11 @@ static void send_and_compute(uint64_t flags)
 			assert_ok(fi_sendmsg(a->ep, &(struct fi_msg){ .data = i },
 					     FI_REMOTE_CQ_DATA | flags));
 		for (uint64_t i = 0; i < COUNT; i++) {
-			assert_ok(fi_recv(b->ep, NULL, 0, NULL, FI_ADDR_UNSPEC, b));
+			assert_ok(fi_recv(b->ep, nullptr, 0, nullptr, FI_ADDR_UNSPEC, b));
 			assert_int_equal(expect_done(b, b).data, i);
 		}
 		for (int i = 0; i < COUNT; i++)
-			expect_done(a, NULL);
+			expect_done(a, nullptr);
 	}
 }
 
@@ -442,5 +442,5 @@ int main(void)
 		API_TEST(gathered_messages__leave_with_no_further_call),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

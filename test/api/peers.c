@@ -26,7 +26,7 @@ static void close__delivers_the_last_sends(void **state)
 		post(a, fi_inject(a->ep, sent + i, LEN, PEER));
 	node_close(a);
 	for (int i = 0; i < COUNT; i++) {
-		assert_ok(fi_recv(b->ep, got, LEN, NULL, PEER, got));
+		assert_ok(fi_recv(b->ep, got, LEN, nullptr, PEER, got));
 		expect_done(b, got);
 		assert_memory_equal(got, sent + i, LEN);
 	}
@@ -42,7 +42,7 @@ static void dead_peer__fails_its_operations_by_name_and_no_others(void **state)
 	struct node *a, *b;
 
 	assert_ok(setenv("FI_UET_TIMEOUT", "2s", 1));
-	pair_open(&(struct wants){ 0 }, &a, &b);
+	pair_open(&(struct wants){}, &a, &b);
 	(void)snprintf(dead_text, sizeof(dead_text), "127.0.0.1:%u", ntohs(name.sin_port));
 	(void)snprintf(own_text, sizeof(own_text), "127.0.0.1:%u", ntohs(node_name(a).sin_port));
 	stderr_capture();
@@ -52,7 +52,7 @@ static void dead_peer__fails_its_operations_by_name_and_no_others(void **state)
 	said = stderr_captured();
 	assert_contains(said, dead_text);
 	assert_contains(said, own_text);
-	assert_contains(fi_cq_strerror(a->cq, error.prov_errno, error.err_data, NULL, 0),
+	assert_contains(fi_cq_strerror(a->cq, error.prov_errno, error.err_data, nullptr, 0),
 			dead_text);
 	expect_working(a, PEER, b);
 	assert_int_equal(counter_of(a, "peers_failed"), 1);
@@ -65,10 +65,10 @@ static void slow_peer__is_not_taken_for_dead(void **state)
 	struct node *a, *b;
 
 	assert_ok(setenv("FI_UET_TIMEOUT", "2s", 1));
-	pair_open(&(struct wants){ 0 }, &a, &b);
-	assert_ok(fi_send(a->ep, sent, 4 * UET_MIB, NULL, PEER, sent));
+	pair_open(&(struct wants){}, &a, &b);
+	assert_ok(fi_send(a->ep, sent, 4 * UET_MIB, nullptr, PEER, sent));
 	usleep(4500 * 1000);
-	assert_ok(fi_recv(b->ep, got, 4 * UET_MIB, NULL, PEER, got));
+	assert_ok(fi_recv(b->ep, got, 4 * UET_MIB, nullptr, PEER, got));
 	expect_done(b, got);
 	expect_done(a, sent);
 	assert_memory_equal(got, sent, 4 * UET_MIB);
@@ -81,7 +81,7 @@ static void restarted_peer__gets_nothing_meant_for_its_predecessor(void **state)
 	char port[8];
 
 	assert_ok(setenv("FI_UET_TIMEOUT", "2s", 1));
-	pair_open(&(struct wants){ 0 }, &a, &b);
+	pair_open(&(struct wants){}, &a, &b);
 	expect_working(a, PEER, b);
 	(void)snprintf(port, sizeof(port), "%u", ntohs(node_name(b).sin_port));
 	node_close(b);
@@ -100,10 +100,10 @@ static void other_job__is_counted_and_dropped(void **state)
 	struct node *a, *b;
 
 	assert_ok(setenv("FI_UET_JOB_ID", "1", 1));
-	b = node_open(&(struct wants){ 0 });
+	b = node_open(&(struct wants){});
 	assert_ok(setenv("FI_UET_JOB_ID", "2", 1));
 	assert_ok(setenv("FI_UET_TIMEOUT", "200ms", 1));
-	a = node_open(&(struct wants){ 0 });
+	a = node_open(&(struct wants){});
 	stderr_capture();
 	assert_ok(send_confirmed(a, node_insert(a, node_name(b)), a));
 	expect_error(a, a, 0);
@@ -135,7 +135,7 @@ static void many_peers__cost_no_descriptors(void **state)
 	/* Spraying opens sockets as traffic grows, but those are the process's, not a peer's. */
 	assert_ok(setenv("FI_UET_PATHS", "4", 1));
 	for (int i = 0; i < COUNT; i++)
-		nodes[i] = node_open(&(struct wants){ 0 });
+		nodes[i] = node_open(&(struct wants){});
 	before = open_descriptors();
 	for (int from = 0; from < COUNT; from++)
 		for (int to = 0; to < COUNT; to++)
@@ -155,5 +155,5 @@ int main(void)
 		API_TEST(many_peers__cost_no_descriptors),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

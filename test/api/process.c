@@ -13,7 +13,7 @@ static pid_t run_child(void (*body)(void *arg), void *arg)
 	pid_t child;
 	int status;
 
-	(void)fflush(NULL);
+	(void)fflush(nullptr);
 	child = fork();
 	require(child >= 0);
 	if (!child) {
@@ -31,10 +31,10 @@ static void use_and_close(void *arg)
 {
 	const struct node *node = arg;
 	struct fid *waited = &node->cq->fid;
-	struct fi_cq_err_entry error = { 0 };
+	struct fi_cq_err_entry error = {};
 	struct fi_cq_tagged_entry entry;
 
-	assert_fails(fi_inject(node->ep, NULL, 0, PEER), FI_EOPBADSTATE);
+	assert_fails(fi_inject(node->ep, nullptr, 0, PEER), FI_EOPBADSTATE);
 	assert_fails(fi_cq_read(node->cq, &entry, 1), FI_EOPBADSTATE);
 	assert_fails(fi_cq_readerr(node->cq, &error, 0), FI_EOPBADSTATE);
 	assert_fails(fi_trywait(node->fabric, &waited, 1), FI_EOPBADSTATE);
@@ -47,7 +47,7 @@ static void fork__child_cannot_disturb_its_parent(void **state)
 {
 	struct node *a, *b;
 
-	pair_open(&(struct wants){ 0 }, &a, &b);
+	pair_open(&(struct wants){}, &a, &b);
 	expect_working(a, PEER, b);
 	run_child(use_and_close, a);
 	expect_working(a, PEER, b);
@@ -59,16 +59,16 @@ static void wait_for_event(void *eq)
 {
 	uint32_t event;
 
-	assert_fails(fi_eq_sread(eq, &event, NULL, 0, 1, 0), FI_EOPBADSTATE);
+	assert_fails(fi_eq_sread(eq, &event, nullptr, 0, 1, 0), FI_EOPBADSTATE);
 }
 
 static void fork__child_cannot_wait_on_an_inherited_event_queue(void **state)
 {
-	struct node *node = node_open(&(struct wants){ 0 });
+	struct node *node = node_open(&(struct wants){});
 	struct fid_eq *eq;
 
 	assert_ok(fi_eq_open(node->fabric, &(struct fi_eq_attr){ .wait_obj = FI_WAIT_UNSPEC }, &eq,
-			     NULL));
+			     nullptr));
 	run_child(wait_for_event, eq);
 	assert_ok(fi_close(&eq->fid));
 }
@@ -77,7 +77,7 @@ static void exchange_and_close_one(void *arg)
 {
 	struct node *a, *b;
 
-	pair_open(&(struct wants){ 0 }, &a, &b);
+	pair_open(&(struct wants){}, &a, &b);
 	expect_working(a, PEER, b);
 	expect_working(b, PEER, a);
 	node_close(a);
@@ -93,7 +93,7 @@ static void stats_file__sums_closed_and_abandoned_endpoints(void **state)
 	require(mkdtemp(dir) && !gethostname(host, sizeof(host)));
 	(void)snprintf(path, sizeof(path), "%s/%%h-%%p-100%%%%.json", dir);
 	assert_ok(setenv("FI_UET_STATS_FILE", path, 1));
-	child = run_child(exchange_and_close_one, NULL);
+	child = run_child(exchange_and_close_one, nullptr);
 	(void)snprintf(path, sizeof(path), "%s/%s-%d-100%%.json", dir, host, child);
 	file = fopen(path, "re");
 	require(file && fread(text, 1, sizeof(text) - 1, file));
@@ -111,9 +111,9 @@ static void stats_file__that_cannot_be_written_stops_start_up(void **state)
 	struct fi_info *info;
 
 	assert_ok(setenv("FI_UET_STATS_FILE", "/no/such/place.json", 1));
-	assert_ok(fi_getinfo(API_VERSION, NULL, NULL, 0, NULL, &info));
+	assert_ok(fi_getinfo(API_VERSION, nullptr, nullptr, 0, nullptr, &info));
 	stderr_capture();
-	assert_fails(fi_fabric(info->fabric_attr, &fabric, NULL), FI_EINVAL);
+	assert_fails(fi_fabric(info->fabric_attr, &fabric, nullptr), FI_EINVAL);
 	assert_contains(stderr_captured(),
 			"FI_UET_STATS_FILE=\"/no/such/place.json\" cannot be written");
 	fi_freeinfo(info);
@@ -128,5 +128,5 @@ int main(void)
 		API_TEST(stats_file__that_cannot_be_written_stops_start_up),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -30,9 +30,9 @@ static void team_run(struct team *team, void *(*work)(void *team))
 	pthread_t threads[THREADS];
 
 	for (int i = 0; i < THREADS; i++)
-		assert_ok(pthread_create(&threads[i], NULL, work, team));
+		assert_ok(pthread_create(&threads[i], nullptr, work, team));
 	for (int i = 0; i < THREADS; i++)
-		assert_ok(pthread_join(threads[i], NULL));
+		assert_ok(pthread_join(threads[i], nullptr));
 	assert_int_equal(team->faults, 0);
 }
 
@@ -47,17 +47,17 @@ static void *exchange(void *arg)
 	uint64_t first = (uint64_t)team->next_id++ * ROUNDS;
 
 	for (uint64_t tag = first; tag < first + ROUNDS && !team->faults; tag++) {
-		struct fi_cq_tagged_entry entry = { 0 };
+		struct fi_cq_tagged_entry entry = {};
 
 		check(team, !fi_tinject(team->a->ep, &tag, sizeof(tag), PEER, tag));
-		check(team, !fi_trecv(team->b->ep, &team->inbox[tag], sizeof(tag), NULL, PEER, tag,
-				      0, NULL));
+		check(team, !fi_trecv(team->b->ep, &team->inbox[tag], sizeof(tag), nullptr, PEER,
+				      tag, 0, nullptr));
 		/* Any thread may get any other's completion. */
-		check(team, fi_cq_sread(team->b->cq, &entry, 1, NULL, PATIENCE_MS) == 1);
+		check(team, fi_cq_sread(team->b->cq, &entry, 1, nullptr, PATIENCE_MS) == 1);
 		check(team, team->inbox[entry.tag] == entry.tag);
 		team->received[entry.tag]++;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void threads__share_endpoints_and_a_queue(void **state)
@@ -81,7 +81,7 @@ static void *take_turns(void *arg)
 		check(team,
 		      !fi_inject_atomic(team->a->ep, &one, 1, PEER, 0, KEY, FI_UINT64, FI_SUM));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void threads__wait_on_one_counter_for_different_values(void **state)
@@ -109,9 +109,9 @@ static void *churn(void *arg)
 		struct fid_mr *mr;
 		fi_addr_t dest;
 
-		if (fi_av_insert(a->av, &name, 1, &dest, 0, NULL) != 1 ||
-		    fi_mr_reg(a->domain, &id, sizeof(id), FI_REMOTE_READ, 0, id, 0, &mr, NULL) ||
-		    fi_endpoint(a->domain, a->info, &ep, NULL)) {
+		if (fi_av_insert(a->av, &name, 1, &dest, 0, nullptr) != 1 ||
+		    fi_mr_reg(a->domain, &id, sizeof(id), FI_REMOTE_READ, 0, id, 0, &mr, nullptr) ||
+		    fi_endpoint(a->domain, a->info, &ep, nullptr)) {
 			check(team, false);
 			break;
 		}
@@ -119,16 +119,16 @@ static void *churn(void *arg)
 		check(team, !fi_ep_bind(ep, &a->cq->fid, FI_TRANSMIT | FI_RECV));
 		check(team, !fi_enable(ep));
 		check(team, !fi_inject(a->ep, &id, sizeof(id), dest));
-		check(team, fi_cq_read(a->cq, NULL, 0) == -FI_EAGAIN);
+		check(team, fi_cq_read(a->cq, nullptr, 0) == -FI_EAGAIN);
 		check(team, !fi_close(&ep->fid) && !fi_close(&mr->fid));
 		check(team, !fi_av_remove(a->av, &dest, 1, 0));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void threads__open_and_close_objects_beside_traffic(void **state)
 {
-	struct team *team = team_open(&(struct wants){ 0 });
+	struct team *team = team_open(&(struct wants){});
 
 	team_run(team, churn);
 	await_counter(team->b, "rx_unexpected", THREADS * (ROUNDS / 10));
@@ -142,5 +142,5 @@ int main(void)
 		API_TEST(threads__open_and_close_objects_beside_traffic),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

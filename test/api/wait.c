@@ -33,14 +33,14 @@ static void blocking_calls__wait_their_whole_time_despite_traffic(void **state)
 	uint64_t start_ns;
 	uint32_t event;
 
-	pair_open(&(struct wants){ 0 }, &a, &b);
+	pair_open(&(struct wants){}, &a, &b);
 	assert_ok(fi_eq_open(b->fabric, &(struct fi_eq_attr){ .wait_obj = FI_WAIT_UNSPEC }, &eq,
-			     NULL));
+			     nullptr));
 	assert_ok(fi_wait_open(b->fabric, &(struct fi_wait_attr){ .wait_obj = FI_WAIT_UNSPEC },
 			       &set));
-	assert_ok(fi_inject(a->ep, NULL, 0, PEER));
+	assert_ok(fi_inject(a->ep, nullptr, 0, PEER));
 	start_ns = uet_monotonic_ns();
-	assert_fails(fi_cq_sread(b->cq, &entry, 1, NULL, SHORT_WAIT_MS), FI_EAGAIN);
+	assert_fails(fi_cq_sread(b->cq, &entry, 1, nullptr, SHORT_WAIT_MS), FI_EAGAIN);
 	expect_full_wait(&start_ns);
 	assert_fails(fi_cntr_wait(b->cntr, 1, SHORT_WAIT_MS), FI_ETIMEDOUT);
 	expect_full_wait(&start_ns);
@@ -58,23 +58,23 @@ static void *signal_soon(void *cq)
 {
 	usleep(SHORT_WAIT_MS * 1000);
 	fi_cq_signal(cq);
-	return NULL;
+	return nullptr;
 }
 
 static void cq_signal__ends_one_wait_whether_before_or_during(void **state)
 {
-	struct node *node = node_open(&(struct wants){ 0 });
+	struct node *node = node_open(&(struct wants){});
 	struct fi_cq_tagged_entry entry;
 	uint64_t start_ns;
 	pthread_t thread;
 
 	assert_ok(fi_cq_signal(node->cq));
-	assert_fails(fi_cq_sread(node->cq, &entry, 1, NULL, -1), FI_EAGAIN);
+	assert_fails(fi_cq_sread(node->cq, &entry, 1, nullptr, -1), FI_EAGAIN);
 	start_ns = uet_monotonic_ns();
-	assert_ok(pthread_create(&thread, NULL, signal_soon, node->cq));
-	assert_fails(fi_cq_sread(node->cq, &entry, 1, NULL, -1), FI_EAGAIN);
+	assert_ok(pthread_create(&thread, nullptr, signal_soon, node->cq));
+	assert_fails(fi_cq_sread(node->cq, &entry, 1, nullptr, -1), FI_EAGAIN);
 	expect_full_wait(&start_ns);
-	assert_ok(pthread_join(thread, NULL));
+	assert_ok(pthread_join(thread, nullptr));
 }
 
 static void trywait__arms_the_descriptor_of_a_queue(void **state)
@@ -82,13 +82,13 @@ static void trywait__arms_the_descriptor_of_a_queue(void **state)
 	struct node *a, *b;
 	int fd;
 
-	pair_open(&(struct wants){ 0 }, &a, &b);
+	pair_open(&(struct wants){}, &a, &b);
 	assert_ok(fi_control(&b->cq->fid, FI_GETWAIT, &fd));
 	for (int round = 0; round < 3; round++) {
-		assert_ok(fi_recv(b->ep, NULL, 0, NULL, FI_ADDR_UNSPEC, b));
+		assert_ok(fi_recv(b->ep, nullptr, 0, nullptr, FI_ADDR_UNSPEC, b));
 		assert_ok(trywait(b, &b->cq->fid));
 		assert_false(readable(fd, 0));
-		assert_ok(fi_inject(a->ep, NULL, 0, PEER));
+		assert_ok(fi_inject(a->ep, nullptr, 0, PEER));
 		assert_true(readable(fd, PATIENCE_MS));
 		assert_fails(trywait(b, &b->cq->fid), FI_EAGAIN);
 		expect_done(b, b);
@@ -98,7 +98,7 @@ static void trywait__arms_the_descriptor_of_a_queue(void **state)
 
 static void trywait__tells_of_each_change_of_a_counter_once(void **state)
 {
-	struct node *node = node_open(&(struct wants){ 0 });
+	struct node *node = node_open(&(struct wants){});
 	int fd;
 
 	assert_ok(fi_control(&node->cntr->fid, FI_GETWAIT, &fd));
@@ -119,7 +119,7 @@ static void cntr_wait__ends_at_a_failure_that_was_not_yet_read(void **state)
 	assert_ok(fi_cntr_adderr(node->cntr, 1));
 	assert_ok(fi_cntr_wait(node->cntr, 5, 0));
 	assert_fails(fi_cntr_wait(node->cntr, 6, 0), FI_ETIMEDOUT);
-	assert_ok(fi_recv(node->ep, NULL, 0, NULL, FI_ADDR_UNSPEC, node));
+	assert_ok(fi_recv(node->ep, nullptr, 0, nullptr, FI_ADDR_UNSPEC, node));
 	assert_ok(fi_cancel(&node->ep->fid, node));
 	assert_fails(fi_cntr_wait(node->cntr, 6, PATIENCE_MS), FI_EAVAIL);
 	assert_fails(fi_cntr_wait(node->cntr, 6, 0), FI_ETIMEDOUT);
@@ -129,7 +129,7 @@ static void cntr_wait__ends_at_a_failure_that_was_not_yet_read(void **state)
 
 static void eq_read__returns_what_was_written_whole_or_not_at_all(void **state)
 {
-	struct node *node = node_open(&(struct wants){ 0 });
+	struct node *node = node_open(&(struct wants){});
 	struct fid_eq *eq;
 	uint32_t event;
 	char got[8];
@@ -137,12 +137,12 @@ static void eq_read__returns_what_was_written_whole_or_not_at_all(void **state)
 
 	assert_ok(fi_eq_open(node->fabric,
 			     &(struct fi_eq_attr){ .flags = FI_WRITE, .wait_obj = FI_WAIT_FD }, &eq,
-			     NULL));
+			     nullptr));
 	assert_ok(fi_control(&eq->fid, FI_GETWAIT, &fd));
 	assert_ok(trywait(node, &eq->fid));
 	assert_int_equal(fi_eq_write(eq, 42, "event", 6, 0), 6);
 	assert_true(readable(fd, 0));
-	assert_fails(fi_eq_readerr(eq, &(struct fi_eq_err_entry){ 0 }, 0), FI_EAGAIN);
+	assert_fails(fi_eq_readerr(eq, &(struct fi_eq_err_entry){}, 0), FI_EAGAIN);
 	assert_fails(fi_eq_read(eq, &event, got, 5, 0), FI_ETOOSMALL);
 	assert_int_equal(fi_eq_read(eq, &event, got, sizeof(got), FI_PEEK), 6);
 	assert_int_equal(fi_eq_sread(eq, &event, got, sizeof(got), -1, 0), 6);
@@ -154,28 +154,28 @@ static void eq_read__returns_what_was_written_whole_or_not_at_all(void **state)
 
 static void wait__wakes_for_any_member_of_its_set(void **state)
 {
-	struct node *a = node_open(&(struct wants){ 0 }),
+	struct node *a = node_open(&(struct wants){}),
 		    *b = node_open(&(struct wants){ .disabled = true });
 	struct fid_cntr *cntr;
 	struct fid_wait *set;
 	struct fid_cq *cq;
-	struct fi_wait_pollfd fds = { .fd = &(struct pollfd){ 0 } };
+	struct fi_wait_pollfd fds = { .fd = &(struct pollfd){} };
 
 	assert_ok(fi_wait_open(b->fabric, &(struct fi_wait_attr){ .wait_obj = FI_WAIT_POLLFD },
 			       &set));
 	assert_ok(fi_cq_open(b->domain,
 			     &(struct fi_cq_attr){ .wait_obj = FI_WAIT_SET, .wait_set = set }, &cq,
-			     NULL));
+			     nullptr));
 	assert_ok(fi_cntr_open(b->domain,
 			       &(struct fi_cntr_attr){ .wait_obj = FI_WAIT_SET, .wait_set = set },
-			       &cntr, NULL));
+			       &cntr, nullptr));
 	assert_ok(fi_ep_bind(b->ep, &cntr->fid, FI_RECV));
 	assert_ok(fi_enable(b->ep));
 	assert_fails(fi_control(&set->fid, FI_GETWAIT, &fds), FI_ETOOSMALL);
 	assert_ok(fi_control(&set->fid, FI_GETWAIT, &fds));
 
-	assert_ok(fi_recv(b->ep, NULL, 0, NULL, FI_ADDR_UNSPEC, b));
-	assert_ok(fi_inject(a->ep, NULL, 0, node_insert(a, node_name(b))));
+	assert_ok(fi_recv(b->ep, nullptr, 0, nullptr, FI_ADDR_UNSPEC, b));
+	assert_ok(fi_inject(a->ep, nullptr, 0, node_insert(a, node_name(b))));
 	assert_ok(fi_wait(set, PATIENCE_MS));
 	assert_int_equal(fi_cntr_read(cntr), 1);
 	assert_ok(trywait(b, &set->fid));
@@ -186,7 +186,7 @@ static void wait__wakes_for_any_member_of_its_set(void **state)
 
 	assert_fails(fi_close(&set->fid), FI_EBUSY);
 	assert_ok(fi_close(&b->ep->fid));
-	b->ep = NULL;
+	b->ep = nullptr;
 	assert_ok(fi_close(&cq->fid));
 	assert_ok(fi_close(&cntr->fid));
 	assert_ok(fi_close(&set->fid));
@@ -198,14 +198,14 @@ static void poll__reports_members_in_turn(void **state)
 	struct fid_poll *set;
 	void *ready[2];
 
-	assert_ok(fi_poll_open(node->domain, &(struct fi_poll_attr){ 0 }, &set));
+	assert_ok(fi_poll_open(node->domain, &(struct fi_poll_attr){}, &set));
 	assert_ok(fi_poll_add(set, &node->cq->fid, 0));
 	assert_ok(fi_poll_add(set, &node->cntr->fid, 0));
 	assert_fails(fi_poll_add(set, &node->av->fid, 0), FI_EINVAL);
 	assert_int_equal(fi_poll(set, ready, 2), 0);
 
-	assert_ok(fi_recv(node->ep, NULL, 0, NULL, FI_ADDR_UNSPEC, node));
-	assert_ok(fi_inject(node->ep, NULL, 0, node_insert(node, node_name(node))));
+	assert_ok(fi_recv(node->ep, nullptr, 0, nullptr, FI_ADDR_UNSPEC, node));
+	assert_ok(fi_inject(node->ep, nullptr, 0, node_insert(node, node_name(node))));
 	assert_ok(fi_cntr_wait(node->cntr, 1, PATIENCE_MS));
 	assert_int_equal(fi_poll(set, &ready[0], 1), 1);
 	assert_int_equal(fi_poll(set, &ready[1], 1), 1);
@@ -230,5 +230,5 @@ int main(void)
 		API_TEST(poll__reports_members_in_turn),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

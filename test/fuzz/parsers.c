@@ -15,7 +15,7 @@ static const char *typed_name, *typed_value;
 
 static const char *look_up(const char *name)
 {
-	return name == typed_name ? typed_value : NULL;
+	return name == typed_name ? typed_value : nullptr;
 }
 
 static void fuzz_setting(size_t row, const char *text)
@@ -52,7 +52,7 @@ static void check_printing(const struct uet_addr *addr)
 	char text[128];
 
 	expect((size_t)uet_name_print(addr, text, sizeof(text)) < sizeof(text));
-	expect(!uet_name_resolve(text, NULL, FI_NUMERICHOST, &names) && names.count == 1);
+	expect(!uet_name_resolve(text, nullptr, FI_NUMERICHOST, &names) && names.count == 1);
 	expect(uet_addr_same_port(addr, names.addrs) && addr->token == names.addrs[0].token);
 }
 
@@ -62,7 +62,7 @@ static void fuzz_name(const char *prefix, const char *text)
 	char *node;
 
 	expect(asprintf(&node, "%s%s", prefix, text) >= 0);
-	if (!uet_name_resolve(node, NULL, FI_NUMERICHOST, &names))
+	if (!uet_name_resolve(node, nullptr, FI_NUMERICHOST, &names))
 		for (size_t i = 0; i < names.count; i++)
 			check_printing(&names.addrs[i]);
 	free(node);

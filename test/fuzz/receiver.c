@@ -152,7 +152,7 @@ static void post_rx(struct run *run, struct sim_host *host)
 	uint8_t choice = next(run);
 	struct buffer *buffer = buffer_create(run, next_len(run));
 	struct uet_rx_op op = { .tagged = choice & 1,
-				.from = choice & 2 ? &other(host)->addr : NULL,
+				.from = choice & 2 ? &other(host)->addr : nullptr,
 				.iov = &(struct iovec){ buffer->bytes, buffer->len },
 				.iov_count = 1,
 				.flags = FI_COMPLETION,
@@ -273,7 +273,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 	run.sim = sim_create(1, &(struct sim_link){ .mtu = 1500 });
 	run.sim->filter = meddle;
 	run.sim->filter_state = &run;
-	run.spy = options & KEYED ? spy_create(SIM_KEY_A) : NULL;
+	run.spy = options & KEYED ? spy_create(SIM_KEY_A) : nullptr;
 	run.endpoint = (struct sim_endpoint){ .msg_order = options & ORDERED ? SIM_ALL_ORDERS : 0,
 					      .first_psn = options & NEAR_WRAP ? UINT32_MAX - 2 : 0,
 					      .datagram = options & DATAGRAM,

@@ -23,7 +23,7 @@ static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
 static char warnings[64][1024];
 static size_t warning_count;
 
-static __attribute__((format(printf, 5, 6))) void
+[[gnu::format(printf, 5, 6)]] static void
 logger(int level, unsigned long subsystems, const char *file, int line, const char *format, ...)
 {
 	char text[sizeof(warnings[0])];
@@ -50,7 +50,7 @@ int log_warnings_with(const char *text)
 
 	pthread_mutex_lock(&log_lock);
 	for (size_t i = 0; i < warning_count; i++)
-		count += strstr(warnings[i], text) != NULL;
+		count += strstr(warnings[i], text) != nullptr;
 	pthread_mutex_unlock(&log_lock);
 	return count;
 }
@@ -68,7 +68,7 @@ void *const *net_load(const char *path, int version, void **library)
 	char symbol[32];
 
 	(void)snprintf(symbol, sizeof(symbol), "ncclNetPlugin_v%d", version);
-	table = handle ? dlsym(handle, symbol) : NULL;
+	table = handle ? dlsym(handle, symbol) : nullptr;
 	if (!table)
 		errx(1, "%s", dlerror());
 	if (library)
@@ -89,9 +89,9 @@ int net_init(struct net *net)
 {
 	if (net->version >= 11)
 		return CALL(net, SLOT_INIT, (void **, uint64_t, int *, void *, void *))(
-			&net->context, 1, &net->traffic_class, logger, NULL);
+			&net->context, 1, &net->traffic_class, logger, nullptr);
 	if (net->version == 10)
-		return CALL(net, SLOT_INIT, (void *, void *))(logger, NULL);
+		return CALL(net, SLOT_INIT, (void *, void *))(logger, nullptr);
 	return CALL(net, SLOT_INIT, (void *))(logger);
 }
 
@@ -122,18 +122,18 @@ int net_connect(const struct net *net, int device, void *handle, void **sender)
 {
 	if (net->version >= 11)
 		return CALL(net, SLOT_CONNECT, (void *, int, void *, void **, void *))(
-			net->context, device, handle, sender, NULL);
+			net->context, device, handle, sender, nullptr);
 	if (net->version == 10)
 		return CALL(net, SLOT_CONNECT, (int, const int *, void *, void **, void *))(
-			device, net->traffic_class == NO_CLASS ? NULL : &net->traffic_class, handle,
-			sender, NULL);
+			device, net->traffic_class == NO_CLASS ? nullptr : &net->traffic_class,
+			handle, sender, nullptr);
 	return CALL(net, SLOT_CONNECT, (int, void *, void **, void *))(device, handle, sender,
-								       NULL);
+								       nullptr);
 }
 
 int net_accept(const struct net *net, void *listener, void **receiver)
 {
-	return CALL(net, SLOT_ACCEPT, (void *, void **, void *))(listener, receiver, NULL);
+	return CALL(net, SLOT_ACCEPT, (void *, void **, void *))(listener, receiver, nullptr);
 }
 
 int net_register(const struct net *net, void *comm, void *start, size_t len, int kind,
@@ -154,7 +154,7 @@ int net_send(const struct net *net, void *sender, void *buffer, size_t len, void
 	*request = STALE;
 	if (net->version >= 10)
 		return CALL(net, SLOT_SEND, (void *, void *, size_t, int, void *, void *, void **))(
-			sender, buffer, len, 0, region, NULL, request);
+			sender, buffer, len, 0, region, nullptr, request);
 	if (net->version == 9)
 		return CALL(net, SLOT_SEND, (void *, void *, size_t, int, void *, void **))(
 			sender, buffer, len, 0, region, request);
@@ -171,7 +171,7 @@ int net_receive(const struct net *net, void *receiver, void *buffer, size_t len,
 	if (net->version >= 10)
 		return CALL(net, SLOT_RECEIVE,
 			    (void *, int, void **, size_t *, int *, void **, void **, void **))(
-			receiver, 1, &buffer, &len, &tag, &region, NULL, request);
+			receiver, 1, &buffer, &len, &tag, &region, nullptr, request);
 	return CALL(net, SLOT_RECEIVE, (void *, int, void **, void *, int *, void **, void **))(
 		receiver, 1, &buffer, net->version == 9 ? (void *)&len : &short_len, &tag, &region,
 		request);

@@ -12,7 +12,7 @@ static size_t count_files(const char *pattern)
 	glob_t files;
 	size_t count;
 
-	assert_ok(glob(pattern, 0, NULL, &files));
+	assert_ok(glob(pattern, 0, nullptr, &files));
 	count = files.gl_pathc;
 	globfree(&files);
 	return count;
@@ -22,9 +22,9 @@ static size_t count_files(const char *pattern)
 static int result_of_long_send(const struct link *link)
 {
 	void *request;
-	int result = net_send(&near, link->sender, blank(UET_MIB), UET_MIB, NULL, &request);
+	int result = net_send(&near, link->sender, blank(UET_MIB), UET_MIB, nullptr, &request);
 
-	return result ? result : await_request(request, NULL);
+	return result ? result : await_request(request, nullptr);
 }
 
 static void connect__to_itself_waits_for_no_accept(void **state)
@@ -63,7 +63,7 @@ static void expect_refused(char *handle, const char *cause)
 	assert_int_equal(net_connect(&near, 0, handle, &sender), INVALID_USAGE);
 	assert_null(sender);
 	assert_warned(cause);
-	assert_ok(net_close(&near, SLOT_CLOSE_SENDER, NULL));
+	assert_ok(net_close(&near, SLOT_CLOSE_SENDER, nullptr));
 }
 
 static void foreign_handle__is_refused_at_once(void **state)
@@ -98,7 +98,7 @@ static void bad_device_or_traffic_class__is_refused_by_name(void **state)
 static void closed_listener__fails_its_sender(void **state)
 {
 	char handle[HANDLE_BYTES];
-	struct link link = { 0 }, other = link_open();
+	struct link link = {}, other = link_open();
 	void *listener;
 
 	assert_ok(net_listen(&far, 0, handle, &listener));
@@ -123,15 +123,16 @@ static void messages_sent_before_a_close__can_still_be_received(void **state)
 	assert_true(pattern_matches(got, 100, 1));
 	assert_int_equal(log_warnings_with(""), 0);
 
-	if (!net_receive(&far, link.receiver, got, 100, NULL, &request))
-		assert_int_equal(await_request(request, NULL), REMOTE_ERROR);
+	if (!net_receive(&far, link.receiver, got, 100, nullptr, &request))
+		assert_int_equal(await_request(request, nullptr), REMOTE_ERROR);
 	assert_warned("closed it, after 1 whole messages");
 }
 
 static void abort_in_flight(bool by_sender)
 {
 	const size_t len = 16 * UET_MIB;
-	char *doomed = mmap(NULL, len, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *doomed =
+		mmap(nullptr, len, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct link link = link_open(), other = link_open();
 	void *comm = by_sender ? link.sender : link.receiver;
 	void *region, *mine, *theirs;
@@ -142,13 +143,13 @@ static void abort_in_flight(bool by_sender)
 	(by_sender ? post_receive : post_send)(&link, blank(len), len);
 	/* A second message, which the one who aborts never gets to. */
 	theirs = (by_sender ? post_receive : post_send)(&link, blank(UET_MIB), UET_MIB);
-	assert_ok(net_test(&near, theirs, &done, NULL));
+	assert_ok(net_test(&near, theirs, &done, nullptr));
 
 	assert_ok(net_deregister(&near, comm, region));
 	assert_ok(mprotect(doomed, len, PROT_NONE));
 	expect_working(&other);
 	assert_ok(net_close(&near, by_sender ? SLOT_CLOSE_SENDER : SLOT_CLOSE_RECEIVER, comm));
-	assert_int_equal(await_request(theirs, NULL), REMOTE_ERROR);
+	assert_int_equal(await_request(theirs, nullptr), REMOTE_ERROR);
 	assert_warned("127.0.0.1");
 	expect_working(&other);
 	assert_ok(munmap(doomed, len));
@@ -231,5 +232,5 @@ int main(void)
 		PAIR_TEST(finalize__reaps_its_own_leftovers_and_no_others),
 	};
 
-	return cmocka_run_group_tests_name("connections", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("connections", tests, nullptr, nullptr);
 }

@@ -119,13 +119,13 @@ static int allocate_pinned(void **memory, size_t bytes)
 {
 	if (allocate(memory, bytes))
 		return OUT_OF_MEMORY;
-	replace_pinned(NULL, *memory, bytes);
+	replace_pinned(nullptr, *memory, bytes);
 	return 0;
 }
 
 static int release_pinned(void *memory)
 {
-	replace_pinned(memory, NULL, 0);
+	replace_pinned(memory, nullptr, 0);
 	return release(memory);
 }
 
@@ -189,5 +189,5 @@ const struct replacement fake_gpu[] = {
 	{ "cudaStreamCreateWithFlags", give_handle },
 	{ "cudaStreamGetCaptureInfo", say_not_capturing },
 	{ "cudaStreamIsCapturing", say_not_capturing },
-	{ 0 },
+	{},
 };

@@ -15,12 +15,12 @@ static int decline(void)
 	return NOT_SUPPORTED;
 }
 
-int nvmlInit_v2(void) __attribute__((alias("succeed")));
-int nvmlShutdown(void) __attribute__((alias("succeed")));
-int nvmlDeviceGetFieldValues(void) __attribute__((alias("decline")));
-int nvmlDeviceGetNvLinkCapability(void) __attribute__((alias("decline")));
-int nvmlDeviceGetNvLinkRemotePciInfo(void) __attribute__((alias("decline")));
-int nvmlDeviceGetNvLinkState(void) __attribute__((alias("decline")));
+[[gnu::alias("succeed")]] int nvmlInit_v2(void);
+[[gnu::alias("succeed")]] int nvmlShutdown(void);
+[[gnu::alias("decline")]] int nvmlDeviceGetFieldValues(void);
+[[gnu::alias("decline")]] int nvmlDeviceGetNvLinkCapability(void);
+[[gnu::alias("decline")]] int nvmlDeviceGetNvLinkRemotePciInfo(void);
+[[gnu::alias("decline")]] int nvmlDeviceGetNvLinkState(void);
 
 const char *nvmlErrorString(int result)
 {

@@ -48,14 +48,14 @@ static uint64_t read_field(const char *at, size_t size)
 
 static struct net net_of(int version)
 {
-	return (struct net){ .table = net_load(net_built_plugin(), version, NULL),
+	return (struct net){ .table = net_load(net_built_plugin(), version, nullptr),
 			     .version = version };
 }
 
 static void properties__are_set_in_every_version_from_the_same_strings(void **state)
 {
 	static const size_t sizes[] = { 64, 104, 104, 112, 128 };
-	const char *name, *first_name = NULL;
+	const char *name, *first_name = nullptr;
 	char properties[160];
 
 	for (int i = 0; i < 5; i++) {
@@ -86,7 +86,7 @@ static void table__has_the_required_calls_and_no_others(void **state)
 
 		assert_string_equal(net.table[SLOT_NAME], "uet");
 		for (int slot = SLOT_INIT; slot < slot_counts[i]; slot++)
-			assert_int_equal(net.table[slot] != NULL,
+			assert_int_equal(net.table[slot] != nullptr,
 					 slot == SLOT_FINALIZE || (slot <= SLOT_CLOSE_LISTENER &&
 								   slot != SLOT_REGISTER_DMA_BUF));
 	}
@@ -150,11 +150,11 @@ static void expect_rails(const struct uet_iface *ifaces, size_t count, const cha
 	assert_string_equal(names, expected);
 }
 
-#define IFACE(text, of_kind, gbits, bytes)                                                 \
-	{                                                                                  \
-		.name = { text }, .kind = UET_IFACE_##of_kind, .bits_per_s = (gbits)*GBIT, \
-		.mtu = (bytes)                                                             \
-	}
+#define IFACE(text, of_kind, gbits, bytes) \
+	{ .name = { text },                \
+	  .kind = UET_IFACE_##of_kind,     \
+	  .bits_per_s = (gbits) * GBIT,    \
+	  .mtu = (bytes) }
 
 static void rails__are_the_best_that_the_host_has(void **state)
 {
@@ -197,5 +197,5 @@ int main(void)
 		cmocka_unit_test(interface_with_no_speed__counts_as_10_gbits),
 	};
 
-	return cmocka_run_group_tests_name("interface", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("interface", tests, nullptr, nullptr);
 }

@@ -24,7 +24,7 @@ static void read_symbol_table(const char *path)
 	char *file;
 
 	if (fd < 0 || fstat(fd, &status) ||
-	    (file = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0)) == MAP_FAILED)
+	    (file = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0)) == MAP_FAILED)
 		err(1, "%s", path);
 	close(fd);
 	header = (void *)file;

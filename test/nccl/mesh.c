@@ -39,7 +39,7 @@ static int try_accept(struct lane *lane)
 
 	if (!result && lane->comm && lane->listener) {
 		result = net_close(lane->net, SLOT_CLOSE_LISTENER, lane->listener);
-		lane->listener = NULL;
+		lane->listener = nullptr;
 	}
 	return result;
 }
@@ -48,7 +48,7 @@ static int try_connect(struct mesh *mesh, int peer, int channel)
 {
 	struct handle_file path = file_of(mesh, mesh->rank, peer, channel);
 	struct lane *lane = &mesh->to[peer][channel];
-	FILE *file = lane->has_handle ? NULL : fopen(path.name, "re");
+	FILE *file = lane->has_handle ? nullptr : fopen(path.name, "re");
 
 	if (file) {
 		lane->has_handle = fread(lane->handle + 1, HANDLE_BYTES, 1, file);

@@ -37,10 +37,10 @@ static void empty_message__takes_a_receive_and_needs_no_address(void **state)
 {
 	struct link link = link_open();
 	void *nowhere = (void *)8;
-	void *first = post_receive(&link, NULL, 0), *second = post_receive(&link, nowhere, 0);
+	void *first = post_receive(&link, nullptr, 0), *second = post_receive(&link, nowhere, 0);
 
 	expect_done(post_send(&link, nowhere, 0), 0);
-	assert_ok(await_request(post_send(&link, NULL, 0), NULL));
+	assert_ok(await_request(post_send(&link, nullptr, 0), nullptr));
 	expect_done(first, 0);
 	expect_done(second, 0);
 	expect_working(&link);
@@ -52,11 +52,11 @@ static void request_past_the_limit__is_put_off_and_consumes_nothing(void **state
 	void *receives[REQUESTS_MAX], *request;
 
 	for (size_t i = 0; i < REQUESTS_MAX; i++)
-		receives[i] = post_receive(&link, NULL, 0);
-	assert_ok(net_receive(&far, link.receiver, NULL, 0, NULL, &request));
+		receives[i] = post_receive(&link, nullptr, 0);
+	assert_ok(net_receive(&far, link.receiver, nullptr, 0, nullptr, &request));
 	assert_null(request);
 	for (size_t i = 0; i < REQUESTS_MAX; i++) {
-		expect_done(post_send(&link, NULL, 0), 0);
+		expect_done(post_send(&link, nullptr, 0), 0);
 		expect_done(receives[i], 0);
 	}
 	expect_working(&link);
@@ -90,15 +90,15 @@ static void send_larger_than_its_receive__fails_that_connection_alone(void **sta
 
 		log_clear();
 		post_send(&link, sent, lens[i]);
-		assert_int_equal(await_request(post_receive(&link, got, 1000), NULL),
+		assert_int_equal(await_request(post_receive(&link, got, 1000), nullptr),
 				 INVALID_USAGE);
 		assert_warned(i ? "of 1000 bytes was sent 4194304 bytes"
 				: "of 1000 bytes was sent 1001 bytes");
 		assert_memory_equal(got + 1000, blank(lens[i]), lens[i] - 1000);
 
-		result = net_send(&near, link.sender, patterned(UET_MIB, 1), UET_MIB, NULL,
+		result = net_send(&near, link.sender, patterned(UET_MIB, 1), UET_MIB, nullptr,
 				  &request);
-		assert_int_equal(result ? result : await_request(request, NULL), INVALID_USAGE);
+		assert_int_equal(result ? result : await_request(request, nullptr), INVALID_USAGE);
 		assert_warned("larger than its receive");
 	}
 	expect_working(&other);
@@ -114,8 +114,8 @@ static void gpu_memory_and_groups__are_refused_by_name(void **state)
 	assert_int_equal(net_register(&near, link.sender, (void *)4096, 64, GPU_MEMORY, &region),
 			 INTERNAL_ERROR);
 	assert_warned("GPU memory");
-	assert_int_equal(receive(link.receiver, 2, blank(16), blank(16), blank(8), blank(16), NULL,
-				 &request),
+	assert_int_equal(receive(link.receiver, 2, blank(16), blank(16), blank(8), blank(16),
+				 nullptr, &request),
 			 INTERNAL_ERROR);
 	assert_null(request);
 	assert_warned("2 buffers");
@@ -127,7 +127,7 @@ static void send_too_long_to_report__is_refused(void **state)
 	struct link link = link_open();
 	void *request;
 
-	assert_int_equal(net_send(&near, link.sender, &link, 2 * UET_GIB, NULL, &request),
+	assert_int_equal(net_send(&near, link.sender, &link, 2 * UET_GIB, nullptr, &request),
 			 INVALID_USAGE);
 	assert_warned("2147483648 bytes");
 }
@@ -137,7 +137,7 @@ static void *bystanders_request;
 
 static void post_as_bystander(void)
 {
-	assert_ok(net_send(&near, bystander.sender, NULL, 0, NULL, &bystanders_request));
+	assert_ok(net_send(&near, bystander.sender, nullptr, 0, nullptr, &bystanders_request));
 }
 
 /* A connection's failure is logged with its device's lock held. */
@@ -149,9 +149,9 @@ static void request_on_a_busy_device__is_put_off_and_consumes_nothing(void **sta
 	bystander = link_open();
 	bystanders_request = &bystander;
 	log_on_warning = post_as_bystander;
-	assert_int_equal(net_send(&near, link.sender, &link, 2 * UET_GIB, NULL, &request),
+	assert_int_equal(net_send(&near, link.sender, &link, 2 * UET_GIB, nullptr, &request),
 			 INVALID_USAGE);
-	log_on_warning = NULL;
+	log_on_warning = nullptr;
 	assert_null(bystanders_request);
 	expect_working(&bystander);
 }
@@ -175,7 +175,7 @@ static void *poll_like_a_gpu(void *argument)
 			gpu->early_flags +=
 				words[i] != pattern_word(3, (line * LINE_WORDS + i) * 8);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void ll128_line__is_whole_once_its_flag_is_up(void **state)
@@ -191,8 +191,8 @@ static void ll128_line__is_whole_once_its_flag_is_up(void **state)
 		void *send, *receive;
 		pthread_t thread;
 
-		assert_ok(pthread_create(&thread, NULL, poll_like_a_gpu, &gpu));
-		receive = send_first ? NULL : post_receive(&link, got, len);
+		assert_ok(pthread_create(&thread, nullptr, poll_like_a_gpu, &gpu));
+		receive = send_first ? nullptr : post_receive(&link, got, len);
 		send = post_send(&link, patterned(len, 3), len);
 		if (send_first) {
 			usleep(10000);
@@ -200,7 +200,7 @@ static void ll128_line__is_whole_once_its_flag_is_up(void **state)
 		}
 		expect_done(send, len);
 		expect_done(receive, len);
-		assert_ok(pthread_join(thread, NULL));
+		assert_ok(pthread_join(thread, nullptr));
 		assert_int_equal(gpu.early_flags, 0);
 	}
 }
@@ -219,5 +219,5 @@ int main(void)
 		PAIR_TEST(ll128_line__is_whole_once_its_flag_is_up),
 	};
 
-	return cmocka_run_group_tests_name("messages", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("messages", tests, nullptr, nullptr);
 }

@@ -14,7 +14,7 @@ static size_t allocation_count;
 
 int pair_set_up(void **state)
 {
-	near = (struct net){ .table = net_load(net_built_plugin(), 11, NULL), .version = 11 };
+	near = (struct net){ .table = net_load(net_built_plugin(), 11, nullptr), .version = 11 };
 	far = near;
 	far.traffic_class = 1;
 	log_clear();
@@ -95,7 +95,7 @@ void *post_send(const struct link *link, void *buffer, size_t len)
 {
 	void *request;
 
-	assert_ok(net_send(&near, link->sender, buffer, len, NULL, &request));
+	assert_ok(net_send(&near, link->sender, buffer, len, nullptr, &request));
 	require(request);
 	return request;
 }
@@ -104,7 +104,7 @@ void *post_receive(const struct link *link, void *buffer, size_t len)
 {
 	void *request;
 
-	assert_ok(net_receive(&far, link->receiver, buffer, len, NULL, &request));
+	assert_ok(net_receive(&far, link->receiver, buffer, len, nullptr, &request));
 	require(request);
 	return request;
 }

@@ -41,8 +41,8 @@ struct communicator {
 static void parse_arguments(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "plugin", required_argument, NULL, 'p' },
-		{ "gate", required_argument, NULL, 'g' },
+		{ "plugin", required_argument, nullptr, 'p' },
+		{ "gate", required_argument, nullptr, 'g' },
 		{ "version", required_argument, &job.version, 0 },
 		{ "rank", required_argument, &job.rank, 0 },
 		{ "ranks", required_argument, &job.ranks, 0 },
@@ -53,7 +53,7 @@ static void parse_arguments(int argc, char **argv)
 		{ "abort-round", required_argument, &job.abort_round, 0 },
 		{ "kill-round", required_argument, &job.kill_round, 0 },
 		{ "exit-round", required_argument, &job.exit_round, 0 },
-		{ 0 },
+		{},
 	};
 	int key, index;
 
@@ -64,7 +64,7 @@ static void parse_arguments(int argc, char **argv)
 		if (key)
 			*(key == 'p' ? &job.plugin : &job.gate) = optarg;
 		else
-			*options[index].flag = (int)strtol(optarg, NULL, 10);
+			*options[index].flag = (int)strtol(optarg, nullptr, 10);
 	}
 	if (job.ranks > RANKS_MAX || job.communicators > COMMUNICATORS_MAX)
 		errx(2, "too many ranks or communicators");
@@ -105,7 +105,7 @@ static void *run_communicator(void *argument)
 		(void)raise(SIGKILL);
 	if (mesh_close(&communicator->mesh))
 		errx(1, "teardown failed");
-	return NULL;
+	return nullptr;
 }
 
 static void start(struct communicator *communicator, const struct net *net, int id)
@@ -122,7 +122,7 @@ static void start(struct communicator *communicator, const struct net *net, int 
 	if (!mesh->memory || ((net->version >= 11 || !id) && net_init(&mesh->net)))
 		errx(1, "init failed");
 	communicator->result = mesh_connect(mesh);
-	if (pthread_create(&communicator->thread, NULL, run_communicator, communicator))
+	if (pthread_create(&communicator->thread, nullptr, run_communicator, communicator))
 		errx(1, "cannot start a thread");
 }
 
@@ -153,7 +153,7 @@ int main(int argc, char **argv)
 	struct net net;
 
 	parse_arguments(argc, argv);
-	net = (struct net){ .table = net_load(job.plugin, job.version, NULL),
+	net = (struct net){ .table = net_load(job.plugin, job.version, nullptr),
 			    .version = job.version,
 			    .traffic_class = job.traffic_class };
 	if (!job.ranks)
@@ -164,7 +164,7 @@ int main(int argc, char **argv)
 	(void)fflush(stdout);
 	printf("results");
 	for (int i = 0; i < job.communicators; i++) {
-		pthread_join(communicators[i].thread, NULL);
+		pthread_join(communicators[i].thread, nullptr);
 		printf(" %d", communicators[i].result);
 	}
 	putchar('\n');

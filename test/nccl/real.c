@@ -27,9 +27,9 @@
 struct ring {
 	char ll[512 * UET_KIB], ll128[4800 * UET_KIB];
 	char simple[STEPS][STEP_BYTES];
-	_Alignas(4096) _Atomic uint64_t head;
-	_Alignas(4096) _Atomic uint64_t tail;
-	_Alignas(128) struct {
+	alignas(4096) _Atomic uint64_t head;
+	alignas(4096) _Atomic uint64_t tail;
+	alignas(128) struct {
 		int mode;
 		_Atomic int offset; /* the proxy sets it to -1, in a sender alone */
 		_Atomic int64_t bytes;
@@ -85,7 +85,7 @@ static void start_all_reduce(void *communicator)
 	static char never_read[ALL_REDUCE_BYTES];
 
 	must(all_reduce(never_read, never_read, ALL_REDUCE_BYTES, NCCL_UINT8, NCCL_SUM,
-			communicator, NULL),
+			communicator, nullptr),
 	     "ncclAllReduce");
 }
 

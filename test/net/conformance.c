@@ -17,7 +17,7 @@ struct side {
 	const char *backend, *ip, *netns;
 };
 
-static struct side sides[2] = { { "udp", "127.0.0.1", NULL }, { "udp", "127.0.0.1", NULL } };
+static struct side sides[2] = { { "udp", "127.0.0.1", nullptr }, { "udp", "127.0.0.1", nullptr } };
 static struct station sender, receiver;
 
 static void open_on(struct station *station, const struct side *side)
@@ -38,7 +38,7 @@ static void await_verbs(void)
 		uint16_t port = station_pass(&sender, &receiver, packet, 0).train.from_port;
 
 		entropy = port == (uint16_t)(sender.net->local.port + entropy) ? entropy + 1 : 1;
-		station_poll(&sender, NULL, 0);
+		station_poll(&sender, nullptr, 0);
 		require(tries < 1000);
 	}
 }
@@ -101,7 +101,7 @@ static void send__tos_arrives(void **state)
 
 static void send__each_entropy_keeps_a_port_of_its_own(void **state)
 {
-	uint16_t ports[UET_PATHS_MAX] = { 0 };
+	uint16_t ports[UET_PATHS_MAX] = {};
 
 	for (unsigned int i = 0; i < 2 * sender.settings.paths; i++) {
 		struct uet_tx_packet packet = { .len = 64, .entropy = i % sender.settings.paths };
@@ -277,7 +277,7 @@ static int try_to_open(const char *backend, const char *ip)
 {
 	int error;
 
-	station_init(&sender, backend, NULL);
+	station_init(&sender, backend, nullptr);
 	error = station_open(&sender, ip, 0);
 	station_close(&sender);
 	return error ? EXIT_FAILURE : EXIT_SUCCESS;
@@ -308,8 +308,8 @@ int main(int argc, char **argv)
 	for (char **words = argv + 1; *words; words += 3)
 		sides[(words - argv) / 3] =
 			(struct side){ words[0], words[1],
-				       strcmp(words[2], "-") != 0 ? words[2] : NULL };
-	failures = cmocka_run_group_tests(tests, NULL, NULL);
+				       strcmp(words[2], "-") != 0 ? words[2] : nullptr };
+	failures = cmocka_run_group_tests(tests, nullptr, nullptr);
 	/* A port is closed at exit, and its driver then looks for the interface where we are. */
 	enter_netns(sides[!strcmp(sides[1].backend, "dpdk")].netns);
 	return failures ? EXIT_FAILURE : EXIT_SUCCESS;

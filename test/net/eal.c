@@ -34,7 +34,7 @@ static int set_up(void **state)
 	require(rte_eth_from_rings("test", &to_port, 1, &from_port, 1, 0) >= 0);
 	setenv("FI_UET_DPDK_DEVICES", "net_ring_test", true);
 	setenv("FI_UET_DPDK_ADDR", "10.0.0.2/24", true);
-	station_init(&station, "dpdk", NULL);
+	station_init(&station, "dpdk", nullptr);
 	return station_open(&station, "10.0.0.2", 0);
 }
 
@@ -80,7 +80,7 @@ static size_t answers_to(struct rte_mbuf *frame)
 {
 	drain();
 	require(!rte_ring_enqueue(to_port, frame));
-	station_poll(&station, NULL, 0);
+	station_poll(&station, nullptr, 0);
 	return drain();
 }
 

@@ -13,21 +13,20 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <netinet/udp.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 
-#define EXPORT __attribute__((visibility("default")))
+#define EXPORT [[gnu::visibility("default")]]
 
 static const int default_buffer_limit = 212992;
 
 static bool small_buffers, no_gro, no_gso, gso_eio, one_handle;
-static __typeof__(setsockopt) *real_setsockopt;
-static __typeof__(sendmsg) *real_sendmsg;
-static __typeof__(sendmmsg) *real_sendmmsg;
+static typeof(setsockopt) *real_setsockopt;
+static typeof(sendmsg) *real_sendmsg;
+static typeof(sendmmsg) *real_sendmmsg;
 
-__attribute__((constructor)) static void start(void)
+[[gnu::constructor]] static void start(void)
 {
 	const char *words = getenv("UET_TEST_SHIM") ?: "";
 
@@ -97,11 +96,11 @@ EXPORT void *ibv_create_ah(void *pd, void *attr);
 void *ibv_create_ah(void *pd, void *attr)
 {
 	static int asked;
-	__typeof__(ibv_create_ah) *real =
+	typeof(ibv_create_ah) *real =
 		dlsym(dlopen("libibverbs.so.1", RTLD_NOW | RTLD_NOLOAD), "ibv_create_ah");
 
 	if (!one_handle || !asked++)
 		return real(pd, attr);
 	errno = ENOMEM;
-	return NULL;
+	return nullptr;
 }

@@ -30,7 +30,7 @@ static size_t read_socket(struct uet_net *net, const struct uet_rx_train **train
 
 static void open_spied(struct station *station, uint16_t port)
 {
-	station_init(station, "shm", NULL);
+	station_init(station, "shm", nullptr);
 	require(!station_open(station, "127.0.0.1", port) && station->net->shm);
 	spied_ops = udp_ops = *station->net->shm->network;
 	spied_ops.now_ns = read_clock;
@@ -65,7 +65,7 @@ static size_t mapped_ring_bytes(void)
 		size_t start = strtoul(line, &end, 16);
 
 		if (strstr(line, "uet-ring"))
-			bytes += strtoul(end + 1, NULL, 16) - start;
+			bytes += strtoul(end + 1, nullptr, 16) - start;
 	}
 	(void)fclose(maps);
 	return bytes;
@@ -106,7 +106,7 @@ static void receive__busy_ring_does_not_starve_the_network(void **state)
 	bool heard = false;
 
 	station_open_ring(&sender, &receiver, SHORT_PACKET.len);
-	station_init(&remote, "udp", NULL);
+	station_init(&remote, "udp", nullptr);
 	require(!station_open(&remote, "127.0.0.1", 0));
 	station_aim(&remote, &receiver.net->local);
 	assert_int_equal(station_send(&remote, &SHORT_PACKET, 1, 0), 0);
@@ -185,7 +185,7 @@ static pid_t start_child(void (*act)(struct station *station), struct uet_addr *
 
 static void kill_child(pid_t child)
 {
-	require(!kill(child, SIGKILL) && waitpid(child, NULL, 0) == child);
+	require(!kill(child, SIGKILL) && waitpid(child, nullptr, 0) == child);
 }
 
 static void just_open(struct station *station)
@@ -294,7 +294,7 @@ static void read__impossible_length_closes_the_ring(void **state)
 	station_open_ring(&sender, &receiver, SHORT_PACKET.len);
 	ring = &receiver.net->shm->readers->ring;
 	uet_ring_record_at(ring, ring->position)->len = UINT32_MAX;
-	station_poll(&receiver, NULL, 0);
+	station_poll(&receiver, nullptr, 0);
 	assert_int_equal(station_send(&sender, &SHORT_PACKET, 1, 0), 1);
 	assert_int_equal(sender.route.reserved_bytes, 0);
 }
@@ -316,5 +316,5 @@ int main(void)
 		CASE(read__impossible_length_closes_the_ring),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -67,7 +67,7 @@ void station_close(struct station *station)
 		station->net->ops->close(station->net);
 	}
 	uet_settings_fini(&station->settings);
-	*station = (struct station){ 0 };
+	*station = (struct station){};
 }
 
 void station_aim(struct station *station, const struct uet_addr *to)
@@ -109,7 +109,7 @@ size_t station_send(struct station *station, const struct uet_tx_packet *packets
 			memcpy(heads[i], body, sizeof(heads[i]));
 			memset(body, 0xee, sizeof(heads[i]));
 			*piece++ = (struct iovec){ heads[i], sizeof(heads[i]) };
-			*piece++ = (struct iovec){ NULL, 0 };
+			*piece++ = (struct iovec){ nullptr, 0 };
 			*piece++ =
 				(struct iovec){ body + sizeof(heads[i]), len - sizeof(heads[i]) };
 		} else {
@@ -167,10 +167,10 @@ void station_expect(struct station *station, struct station *sender, struct arri
 		if (uet_monotonic_ns() > limit_ns)
 			fail_msg("only %zu of %zu packets arrived", got, count);
 		if (sender != station)
-			station_poll(sender, NULL, 0);
+			station_poll(sender, nullptr, 0);
 		usleep(100);
 	}
-	station_poll(station, NULL, 0);
+	station_poll(station, nullptr, 0);
 }
 
 struct arrival station_pass(struct station *from, struct station *to, struct uet_tx_packet packet,

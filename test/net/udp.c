@@ -16,8 +16,8 @@ static struct station sender, receiver;
 
 static int set_up(void **state)
 {
-	station_init(&sender, "udp", NULL);
-	station_init(&receiver, "udp", NULL);
+	station_init(&sender, "udp", nullptr);
+	station_init(&receiver, "udp", nullptr);
 	require(!station_open(&sender, LOOPBACK, 0) && !station_open(&receiver, LOOPBACK, 0));
 	station_aim(&sender, &receiver.net->local);
 	return 0;
@@ -42,7 +42,7 @@ static int open_in_range(struct station *station)
 {
 	struct in_addr ip = { htonl(0x7f400000 + getpid()) };
 
-	station_init(station, "udp", NULL);
+	station_init(station, "udp", nullptr);
 	station->settings.first_port = FIRST_PORT;
 	station->settings.last_port = LAST_PORT;
 	return station_open(station, inet_ntoa(ip), 0);
@@ -73,7 +73,7 @@ static void open__foreign_address_is_refused(void **state)
 {
 	struct station station;
 
-	station_init(&station, "udp", NULL);
+	station_init(&station, "udp", nullptr);
 	assert_int_equal(station_open(&station, "198.51.100.1", 0), -EADDRNOTAVAIL);
 	station_close(&station);
 }
@@ -82,7 +82,7 @@ static void open__falls_back_to_the_next_back_end(void **state)
 {
 	struct station station;
 
-	station_init(&station, "dpdk,udp", NULL);
+	station_init(&station, "dpdk,udp", nullptr);
 	require(!station_open(&station, LOOPBACK, 0));
 	assert_string_equal(station.net->name, "udp");
 	station_close(&station);
@@ -92,7 +92,7 @@ static void send__endpoints_share_source_ports(void **state)
 {
 	struct station second;
 
-	station_init(&second, "udp", NULL);
+	station_init(&second, "udp", nullptr);
 	require(!station_open(&second, LOOPBACK, 0));
 	station_aim(&second, &receiver.net->local);
 	assert_int_equal(port_of(&second, 9), port_of(&sender, 9));
@@ -158,7 +158,7 @@ static void send__a_favourite_peer_that_leaves_costs_others_nothing(void **state
 	uint16_t port = port_of(&sender, 1);
 	struct station favourite;
 
-	station_init(&favourite, "udp", NULL);
+	station_init(&favourite, "udp", nullptr);
 	require(!station_open(&favourite, LOOPBACK, 0));
 	station_aim(&sender, &favourite.net->local);
 	for (int i = 0; i < 2000; i++)
@@ -192,5 +192,5 @@ int main(void)
 		CASE(receive__empty_datagram_is_discarded),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL) ? EXIT_FAILURE : EXIT_SUCCESS;
+	return cmocka_run_group_tests(tests, nullptr, nullptr) ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -122,7 +122,7 @@ void app_transfer(struct sim_host *from, struct sim_host *to, size_t len)
 	uint64_t seed = uet_random_next(&from->sim->random);
 	uint8_t *sent = pattern_create(seed, len), *received = pattern_create(0, len);
 
-	app_recv(to, NULL, seed, received, len);
+	app_recv(to, nullptr, seed, received, len);
 	app_send(from, &to->addr, seed, sent, len, FI_TRANSMIT_COMPLETE);
 	assert_int_equal(app_expect(to->sim, &to->rx, 0).entry.len, len);
 	app_expect(from->sim, &from->tx, 0);
@@ -145,10 +145,10 @@ uint64_t app_close(struct sim_host *host)
 void for_each_seed(uint64_t count, void (*test)(uint64_t seed))
 {
 	const char *only = getenv("UET_SIM_SEED"), *other_count = getenv("UET_SIM_SEEDS");
-	uint64_t first = 1, last = other_count ? strtoull(other_count, NULL, 10) : count;
+	uint64_t first = 1, last = other_count ? strtoull(other_count, nullptr, 10) : count;
 
 	if (only)
-		first = last = strtoull(only, NULL, 10);
+		first = last = strtoull(only, nullptr, 10);
 	for (uint64_t seed = first; seed <= last; seed++) {
 		/* Beforehand, so that even a crash leaves it in the log. */
 		fprintf(stderr, "# UET_SIM_SEED=%" PRIu64 "\n", seed);
@@ -162,7 +162,7 @@ void for_each_seed(uint64_t count, void (*test)(uint64_t seed))
 
 struct sim_link random_link(struct uet_random *random)
 {
-	struct sim_link link = { 0 };
+	struct sim_link link = {};
 
 	link.mbits_per_s = PICK(random, 100, 10000, 100000, 400000);
 	link.delay_ns = PICK(random, 1e3, 5e3, 1e5);

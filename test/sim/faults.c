@@ -58,7 +58,7 @@ static void black_hole__is_measured_from_the_start_or_midway(void **state)
 static void black_hole__lets_idempotent_reads_and_writes_through(void **state)
 {
 	struct pair pair = pair_start(&(struct sim_link){ .mtu = 9000, .path_mtu = 1500 },
-				      &(struct sim_endpoint){ 0 });
+				      &(struct sim_endpoint){});
 	const size_t len = 100000;
 	uint8_t *local = pattern_create(1, len), *remote = pattern_create(2, len);
 	struct uet_region region;
@@ -180,7 +180,7 @@ static void own_link__resumes_within_a_second_of_its_return(void **state)
 	uint8_t *bytes = pattern_create(1, UET_MIB);
 	uint64_t back_ns;
 
-	app_recv(pair.b, NULL, 1, bytes, UET_MIB);
+	app_recv(pair.b, nullptr, 1, bytes, UET_MIB);
 	app_send(pair.a, &pair.b->addr, 1, bytes, UET_MIB, 0);
 	sim_run_for(pair.sim, UET_MS);
 	pair.a->uplink.dead = pair.a->downlink.dead = true;
@@ -204,7 +204,7 @@ static void silent_peer__is_not_blamed_on_a_path(void **state)
 	app_send(pair.a, &pair.b->addr, 1, bytes, UET_MIB, 0);
 	sim_run_for(pair.sim, UET_SECOND);
 	assert_true(pair.a->counters->tx_probes > 0);
-	assert_memory_equal(cc->paths.strikes, (uint8_t[UET_PATHS_MAX]){ 0 }, UET_PATHS_MAX);
+	assert_memory_equal(cc->paths.strikes, (uint8_t[UET_PATHS_MAX]){}, UET_PATHS_MAX);
 	assert_int_equal(pair.a->counters->window_decreases, 0);
 	sim_destroy(pair.sim);
 	free(bytes);
@@ -224,7 +224,7 @@ static bool trim_one(struct sim *sim, const struct sim_packet *raw, const struct
 
 static void trimmed_packet__is_resent_on_its_nack_with_no_probe(void **state)
 {
-	struct pair pair = pair_start(&(struct sim_link){ 0 }, &ordered);
+	struct pair pair = pair_start(&(struct sim_link){}, &ordered);
 	uint64_t clean_ns;
 
 	pair.b->settings.dscp[UET_CLASS_TRIMMED] = SIM_DSCP_TRIMMED;
@@ -252,5 +252,5 @@ int main(void)
 		cmocka_unit_test(trimmed_packet__is_resent_on_its_nack_with_no_probe),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -21,7 +21,7 @@ static bool drop_first_tail(struct sim *sim, const struct sim_packet *raw,
 /* Nothing follows the last packet to reveal its loss, so only a probe can. */
 static void lost_tail__is_found_by_a_probe_and_resent_once(void **state)
 {
-	struct pair pair = pair_start(&(struct sim_link){ 0 }, &ordered);
+	struct pair pair = pair_start(&(struct sim_link){}, &ordered);
 	uint64_t start_ns;
 
 	app_transfer(pair.a, pair.b, 1);
@@ -92,8 +92,8 @@ static size_t paths_used(const uint64_t *packets_by_entropy)
 
 static void spraying__starts_on_few_paths_and_widens_with_traffic(void **state)
 {
-	struct pair pair = pair_start(&(struct sim_link){ 0 }, &ordered);
-	uint64_t packets_by_entropy[UET_PATHS_MAX] = { 0 };
+	struct pair pair = pair_start(&(struct sim_link){}, &ordered);
+	uint64_t packets_by_entropy[UET_PATHS_MAX] = {};
 
 	pair.sim->filter = count_paths;
 	pair.sim->filter_state = packets_by_entropy;
@@ -113,7 +113,7 @@ static bool drop_a_quarter_of_paths(struct sim *sim, const struct sim_packet *ra
 
 static void spraying__leaves_paths_that_lose(void **state)
 {
-	struct pair pair = pair_start(&(struct sim_link){ 0 }, &ordered);
+	struct pair pair = pair_start(&(struct sim_link){}, &ordered);
 
 	pair.sim->filter = drop_a_quarter_of_paths;
 	app_transfer(pair.a, pair.b, 32 * UET_MIB);
@@ -133,7 +133,7 @@ static struct sim *incast(const struct sim_link *link)
 		struct sim_host *sender = sim_add_host(sim);
 
 		sim_open(sender, &ordered);
-		app_recv(receiver, NULL, i, bytes, sizeof(bytes));
+		app_recv(receiver, nullptr, i, bytes, sizeof(bytes));
 		app_send(sender, &receiver->addr, i, bytes, sizeof(bytes), 0);
 	}
 	for (size_t i = 0; i < INCAST_SENDERS; i++)
@@ -171,7 +171,7 @@ static void slow_receiver__never_overflows_and_penalises_the_sender(void **state
 	struct pair pair = pair_start(&link, &ordered);
 
 	app_transfer(pair.a, pair.b, sizeof(bytes));
-	app_recv(pair.b, NULL, 1, bytes, sizeof(bytes));
+	app_recv(pair.b, nullptr, 1, bytes, sizeof(bytes));
 	app_send(pair.a, &pair.b->addr, 1, bytes, sizeof(bytes), 0);
 	while (!pair.a->tx.count) {
 		pair.b->stopped = !pair.b->stopped;
@@ -234,7 +234,7 @@ static void messages_of_a_few_packets__share_their_trains(void **state)
 	app_transfer(pair.a, pair.b, UET_MIB);
 	pair.sim->filter = count_length_changes;
 	for (size_t i = 0; i < COUNT; i++) {
-		app_recv(pair.b, NULL, i, bytes + i * LEN, LEN);
+		app_recv(pair.b, nullptr, i, bytes + i * LEN, LEN);
 		app_send(pair.a, &pair.b->addr, i, sent + i * LEN, LEN, FI_MORE);
 	}
 	for (size_t i = 0; i < COUNT; i++)
@@ -263,7 +263,7 @@ static void small_messages__use_the_last_packets_worth_of_the_window(void **stat
 
 static void say(struct sim_host *from, struct sim_host *to, size_t len)
 {
-	app_recv(to, NULL, 1, bytes + len, len);
+	app_recv(to, nullptr, 1, bytes + len, len);
 	app_send(from, &to->addr, 1, bytes, len, 0);
 	app_expect(to->sim, &to->rx, 0);
 	app_expect(from->sim, &from->tx, 0);
@@ -298,7 +298,7 @@ static void backlog__is_capped_and_a_posted_receive_gets_past_it(void **state)
 	app_transfer(pair.a, pair.b, 1);
 	for (size_t i = 0; i < count; i++)
 		app_send(pair.a, &pair.b->addr, 1, bytes, len, FI_TRANSMIT_COMPLETE);
-	app_recv(pair.b, NULL, 2, received, len);
+	app_recv(pair.b, nullptr, 2, received, len);
 	app_send(pair.a, &pair.b->addr, 2, bytes, len, 0);
 	app_expect(pair.sim, &pair.b->rx, 0);
 	sim_run_for(pair.sim, UET_SECOND);
@@ -307,7 +307,7 @@ static void backlog__is_capped_and_a_posted_receive_gets_past_it(void **state)
 
 	for (size_t i = 0; i < count; i++) {
 		memset(received, 0, len);
-		app_recv(pair.b, NULL, 1, received, len);
+		app_recv(pair.b, nullptr, 1, received, len);
 		app_expect(pair.sim, &pair.b->rx, 0);
 		assert_pattern(1, received, len);
 	}
@@ -336,5 +336,5 @@ int main(void)
 		cmocka_unit_test(backlog__is_capped_and_a_posted_receive_gets_past_it),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -21,8 +21,8 @@ struct spy_text {
 };
 
 /* False if it was meant for another port, which the simulator does not look at. */
-UET_MUST_CHECK bool spy_open(struct uet_tss *spy, const struct sim_packet *raw,
-			     struct spy_text *text);
+[[nodiscard]] bool spy_open(struct uet_tss *spy, const struct sim_packet *raw,
+			    struct spy_text *text);
 /* Puts @text on the wire, sealed as if by @from. */
 void spy_send(struct uet_tss *spy, struct sim_host *from, struct sim_host *to,
 	      const struct spy_text *text);

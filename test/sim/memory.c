@@ -117,7 +117,7 @@ static void check_increments(uint64_t seed)
 	app_register(pair.b, &region, KEY, &total, sizeof(total));
 	for (size_t i = 0; i < INCREMENTS; i++) {
 		post_increment(&pair, &fetched[i]);
-		post_increment(&pair, NULL);
+		post_increment(&pair, nullptr);
 	}
 	expect_successes(pair.sim, &pair.a->tx, 2 * INCREMENTS);
 	assert_int_equal(total, 2 * INCREMENTS);
@@ -169,7 +169,7 @@ static void rma__every_refusal_reaches_the_initiator(void **state)
 
 static void check_idempotent(uint64_t seed)
 {
-	struct pair pair = start_random(seed, (struct sim_endpoint){ 0 });
+	struct pair pair = start_random(seed, (struct sim_endpoint){});
 	uint8_t *memory = pattern_create(0, REGION_BYTES),
 		*source = pattern_create(1, REGION_BYTES);
 	uint8_t *copy = pattern_create(2, REGION_BYTES);
@@ -248,8 +248,7 @@ static void uud__is_sent_once_and_delivered_intact_or_not_at_all(void **state)
 
 static void revoke__fails_a_read_under_way_and_frees_its_memory(void **state)
 {
-	struct pair pair =
-		pair_start(&(struct sim_link){ .loss = 0.05 }, &(struct sim_endpoint){ 0 });
+	struct pair pair = pair_start(&(struct sim_link){ .loss = 0.05 }, &(struct sim_endpoint){});
 	size_t len = 4 * UET_MIB;
 	uint8_t *memory = pattern_create(0, len), *copy = pattern_create(1, len);
 	struct uet_region region;
@@ -279,5 +278,5 @@ int main(void)
 		cmocka_unit_test(revoke__fails_a_read_under_way_and_frees_its_memory),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

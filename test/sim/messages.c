@@ -81,7 +81,7 @@ static void post_recv(struct run *run)
 	struct message *message = &run->messages[index];
 	struct iovec pieces[UET_IOV_MAX];
 	struct uet_rx_op op = { .tagged = true,
-				.from = run->ordered || index % 2 ? &message->from->addr : NULL,
+				.from = run->ordered || index % 2 ? &message->from->addr : nullptr,
 				.iov = pieces,
 				.flags = FI_COMPLETION,
 				.tag = index,
@@ -244,5 +244,5 @@ int main(void)
 		cmocka_unit_test(rud__exactly_once_and_intact),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -5,7 +5,7 @@
 #define LARGE UET_MIB
 #define RECORDED_MAX 256
 
-static const struct sim_link clean = { 0 };
+static const struct sim_link clean = {};
 static const struct sim_endpoint ordered = { .msg_order = FI_ORDER_SAS };
 static uint8_t small[8], large[LARGE], other[LARGE];
 
@@ -36,7 +36,7 @@ static struct recording *start_recording(struct sim *sim)
 
 static void replay(const struct pair *pair, const struct recording *recording)
 {
-	pair->sim->filter = NULL;
+	pair->sim->filter = nullptr;
 	for (size_t i = 0; i < recording->count; i++)
 		sim_inject(recording->senders[i],
 			   recording->senders[i] == pair->a ? pair->b : pair->a,
@@ -92,7 +92,7 @@ static void computing_peer__is_alive_for_hours(void **state)
 	assert_int_equal(pair.b->counters->rx_deferred, 1);
 	assert_true(pair.b->counters->rx_bytes < LARGE / 2);
 
-	app_recv(pair.b, NULL, 1, other, LARGE);
+	app_recv(pair.b, nullptr, 1, other, LARGE);
 	app_expect(pair.sim, &pair.b->rx, 0);
 	app_expect(pair.sim, &pair.a->tx, 0);
 	assert_pattern(1, other, LARGE);
@@ -104,7 +104,7 @@ static void stopped_peer__gets_probes_and_no_resends(void **state)
 	struct pair pair = pair_start(&clean, &ordered);
 
 	app_transfer(pair.a, pair.b, 1);
-	app_recv(pair.b, NULL, 1, other, LARGE);
+	app_recv(pair.b, nullptr, 1, other, LARGE);
 	pair.b->stopped = true;
 	app_send(pair.a, &pair.b->addr, 1, large, LARGE, 0);
 	sim_run_for(pair.sim, 60 * UET_SECOND);
@@ -199,7 +199,7 @@ static void tokenless_request__reaches_only_a_chosen_port(void **state)
 	sim_kill(pair.b);
 	sim_open(pair.b, &(struct sim_endpoint){ .chosen_port = true });
 	sim_run_for(pair.sim, UET_SECOND);
-	app_recv(pair.b, NULL, 1, other, LARGE);
+	app_recv(pair.b, nullptr, 1, other, LARGE);
 	app_expect(pair.sim, &pair.b->rx, 0);
 	app_expect(pair.sim, &pair.a->tx, 0);
 	sim_destroy(pair.sim);
@@ -309,7 +309,7 @@ static void close__repeats_a_lost_last_ack(void **state)
 
 	pair.sim->filter = drop_first_acks;
 	pair.sim->filter_state = &(int){ 3 };
-	app_recv(pair.b, NULL, 1, other, sizeof(small));
+	app_recv(pair.b, nullptr, 1, other, sizeof(small));
 	app_send(pair.a, &pair.b->addr, 1, small, sizeof(small), 0);
 	app_expect(pair.sim, &pair.b->rx, 0);
 	assert_true(app_close(pair.b) < 10 * UET_MS);
@@ -325,7 +325,7 @@ static void close__fails_a_receive_that_awaits_its_bytes_but_not_one_only_posted
 	app_send(pair.b, &pair.a->addr, 2, large, LARGE, 0);
 	app_transfer(pair.a, pair.b, 1);
 	sim_run_for(pair.sim, UET_MS);
-	app_recv(pair.a, NULL, 2, other, LARGE);
+	app_recv(pair.a, nullptr, 2, other, LARGE);
 	app_close(pair.b);
 	assert_int_not_equal(app_wait(pair.sim, &pair.a->rx).err, 0);
 	sim_run_for(pair.sim, UET_SECOND);
@@ -353,13 +353,13 @@ static void check_abort(uint64_t seed)
 
 	pair.sim->random.state = seed;
 	if (expected)
-		app_recv(pair.b, NULL, 1, received, LARGE);
+		app_recv(pair.b, nullptr, 1, received, LARGE);
 	app_send(pair.a, &pair.b->addr, 1, sent, LARGE, 0);
 	while (counters->rx_packets == counters->rx_held + counters->rx_duplicates)
 		require(sim_step(pair.sim, UET_NEVER));
 	sim_run_for(pair.sim, uet_random_below(&pair.sim->random, 20 * UET_US));
 	if (!expected)
-		app_recv(pair.b, NULL, 1, received, LARGE);
+		app_recv(pair.b, nullptr, 1, received, LARGE);
 
 	if (by_sender)
 		uet_engine_abort(pair.a->engine, sent);
@@ -404,5 +404,5 @@ int main(void)
 		cmocka_unit_test(abort__frees_memory_at_once_and_ends_both_sides),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

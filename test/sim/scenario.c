@@ -197,7 +197,7 @@ static const char *set_jobs(struct scenario *scenario, char *text)
 		if (scenario->job_count == SCENARIO_JOBS_MAX ||
 		    !parse_job(&scenario->jobs[scenario->job_count], uet_trim(strsep(&text, ","))))
 			return "up to 8 jobs of up to 1G, such as '2M from 8-64/8 to 0'";
-	return NULL;
+	return nullptr;
 }
 
 static const char *set_bars(struct scenario *scenario, char *text)
@@ -206,12 +206,12 @@ static const char *set_bars(struct scenario *scenario, char *text)
 		if (scenario->bar_count == SCENARIO_BARS_MAX ||
 		    !parse_bar(&scenario->bars[scenario->bar_count], uet_trim(strsep(&text, ","))))
 			return "a list such as 'ratio <= 1.1, jain >= 0.98'";
-	return NULL;
+	return nullptr;
 }
 
 static const char *set_text(char *field, size_t room, const char *text)
 {
-	return (size_t)snprintf(field, room, "%s", text) < room ? NULL : "something shorter";
+	return (size_t)snprintf(field, room, "%s", text) < room ? nullptr : "something shorter";
 }
 
 static const char *set(struct scenario *scenario, const char *key, char *text)
@@ -220,7 +220,8 @@ static const char *set(struct scenario *scenario, const char *key, char *text)
 		void *field = (char *)scenario + numbers[i].offset;
 
 		if (!strcasecmp(key, numbers[i].name))
-			return numbers[i].kind->parse(text, field) ? NULL : numbers[i].kind->wanted;
+			return numbers[i].kind->parse(text, field) ? nullptr
+								   : numbers[i].kind->wanted;
 	}
 	if (!strcasecmp(key, "send"))
 		return set_jobs(scenario, text);
@@ -270,7 +271,7 @@ static const char *contradiction(const struct scenario *scenario)
 	     job++)
 		if (job->receiver >= hosts || (job->last >= hosts && job->last != UINT32_MAX))
 			return "send names a host that the fabric does not have";
-	return NULL;
+	return nullptr;
 }
 
 static bool finish(struct scenario *scenario, const struct reading *reading)
@@ -288,7 +289,7 @@ bool scenarios_read(const char *path, const struct reading *reading)
 {
 	struct scenario common = defaults, section, *current = &common;
 	FILE *file = fopen(path, "r");
-	char *buffer = NULL;
+	char *buffer = nullptr;
 	size_t room = 0;
 	bool good = true;
 

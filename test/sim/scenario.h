@@ -67,7 +67,7 @@ struct reading {
 bool scenarios_read(const char *path, const struct reading *reading);
 
 /* Says what is wrong with the input, and ends the program. */
-__attribute__((format(printf, 1, 2))) _Noreturn void scenario_refuse(const char *format, ...);
+[[gnu::format(printf, 1, 2), noreturn]] void scenario_refuse(const char *format, ...);
 
 /* Runs one seed. Unless it is NULL, @trace gets each flow's window over time and its completion. */
 void scenario_run(const struct scenario *scenario, uint64_t seed, FILE *trace,

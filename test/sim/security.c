@@ -53,7 +53,7 @@ static bool record(struct sim *sim, const struct sim_packet *raw, const struct u
 					text.len - UET_STAMP_BYTES));
 		packet = &opened;
 	}
-	*take = (struct take){ raw->from, raw->to, packet->type, raw->len, { 0 } };
+	*take = (struct take){ raw->from, raw->to, packet->type, raw->len, {} };
 	memcpy(take->bytes, raw->data, raw->len);
 	return true;
 }
@@ -82,7 +82,7 @@ static struct scene *scene_create(enum protection protection, const struct sim_e
 	struct scene *scene = calloc(1, sizeof(*scene));
 
 	require(scene);
-	scene->sim = sim_create(1, &(struct sim_link){ 0 });
+	scene->sim = sim_create(1, &(struct sim_link){});
 	scene->protection = protection;
 	scene->endpoint = *endpoint;
 	scene->spy = spy_create(SIM_KEY_A);
@@ -142,7 +142,7 @@ static unsigned int damage_every_packet(struct scene *scene)
 	struct sim_host *stranger = add_host(scene);
 	unsigned int types = 0;
 
-	scene->sim->filter = NULL;
+	scene->sim->filter = nullptr;
 	for (struct take *take = scene->tape; take < scene->tape + scene->count; take++) {
 		types |= TYPE_BIT(take->type);
 		for (size_t bit = 0; bit < 8 * take->len; bit++) {
@@ -199,7 +199,7 @@ static void plain_text__is_never_accepted(void **state)
 
 	app_transfer(scene->a, scene->b, LARGE);
 	sim_run_for(scene->sim, UET_MS);
-	scene->sim->filter = NULL;
+	scene->sim->filter = nullptr;
 	for (struct take *take = scene->tape; take < scene->tape + scene->count; take++) {
 		struct uet_outer_headers outer =
 			uet_wire_outer_headers(&take->from->addr.ip, &take->to->addr);
@@ -219,7 +219,7 @@ static void plain_text__is_never_accepted(void **state)
 /* Plays the tape twice, so that whatever the first round provoked can be built on. */
 static void replay(struct scene *scene, struct sim_host *in_place_of_b)
 {
-	scene->sim->filter = NULL;
+	scene->sim->filter = nullptr;
 	for (size_t i = 0; i < 2 * scene->count; i++) {
 		const struct take *take = &scene->tape[i % scene->count];
 
@@ -239,7 +239,7 @@ static struct scene *record_job(enum protection protection, uint64_t msg_order)
 	write_remotely(scene, LARGE, 0);
 	write_remotely(scene, SMALL, FI_UET_IDEMPOTENT);
 	app_transfer(scene->a, scene->b, LARGE);
-	scene->sim->filter = NULL;
+	scene->sim->filter = nullptr;
 	return scene;
 }
 
@@ -420,7 +420,7 @@ static void key_swapped_in_one_step__delays_messages_and_loses_none(void **state
 
 	sim_set_keys(scene->a, SIM_KEY_B);
 	sim_run_for(scene->sim, 2 * UET_SECOND);
-	app_recv(scene->b, NULL, 1, scene->exposed, LARGE);
+	app_recv(scene->b, nullptr, 1, scene->exposed, LARGE);
 	pattern_fill(7, scene->buffer, LARGE);
 	app_send(scene->a, &scene->b->addr, 1, scene->buffer, LARGE, FI_TRANSMIT_COMPLETE);
 	sim_run_for(scene->sim, 60 * UET_SECOND);
@@ -434,8 +434,8 @@ static void key_swapped_in_one_step__delays_messages_and_loses_none(void **state
 
 static void expect_no_talk(struct scene *scene)
 {
-	scene->sim->filter = NULL;
-	app_recv(scene->b, NULL, 1, scene->exposed, LARGE);
+	scene->sim->filter = nullptr;
+	app_recv(scene->b, nullptr, 1, scene->exposed, LARGE);
 	app_send(scene->a, &scene->b->addr, 1, scene->buffer, LARGE, 0);
 	app_expect(scene->sim, &scene->a->tx, FI_ETIMEDOUT);
 	assert_int_equal(scene->b->rx.count, 0);
@@ -446,13 +446,13 @@ static void ranks_that_disagree__exchange_nothing(void **state)
 {
 	for (int side = 0; side < 2; side++) {
 		for (enum protection common = PLAIN; common <= KEY; common++) {
-			struct scene *scene = scene_create(common, &(struct sim_endpoint){ 0 });
+			struct scene *scene = scene_create(common, &(struct sim_endpoint){});
 
 			sim_set_keys(&scene->sim->hosts[side], SIM_KEY_B);
 			restart(scene, &scene->sim->hosts[side]);
 			expect_no_talk(scene);
 		}
-		struct scene *scene = scene_create(PLAIN, &(struct sim_endpoint){ 0 });
+		struct scene *scene = scene_create(PLAIN, &(struct sim_endpoint){});
 
 		scene->sim->hosts[side].settings.crc = true;
 		restart(scene, &scene->sim->hosts[side]);
@@ -464,15 +464,15 @@ static void ranks_that_disagree__exchange_nothing(void **state)
 static void crc_on_the_sender_alone__is_not_taken_for_data(void **state)
 {
 	for (size_t beyond = 0; beyond <= UET_CRC_BYTES + 1; beyond++) {
-		struct scene *scene = scene_create(PLAIN, &(struct sim_endpoint){ 0 });
+		struct scene *scene = scene_create(PLAIN, &(struct sim_endpoint){});
 		size_t len = UET_PAYLOAD_MIN + beyond;
 
 		scene->a->settings.crc = true;
 		scene->a->settings.payload_bytes = UET_PAYLOAD_MIN;
 		restart(scene, scene->a);
-		scene->sim->filter = NULL;
+		scene->sim->filter = nullptr;
 		pattern_fill(len, scene->buffer, len);
-		app_recv(scene->b, NULL, 1, scene->exposed, LARGE);
+		app_recv(scene->b, nullptr, 1, scene->exposed, LARGE);
 		app_send(scene->a, &scene->b->addr, 1, scene->buffer, len, 0);
 		sim_run_for(scene->sim, UET_MS);
 		if (scene->b->rx.count)
@@ -497,5 +497,5 @@ int main(void)
 		cmocka_unit_test(crc_on_the_sender_alone__is_not_taken_for_data),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

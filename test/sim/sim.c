@@ -26,7 +26,7 @@ void sim_deliver(struct sim_packet *packet)
 	struct sim_host *host = packet->to;
 
 	if (!host->engine || host->inbox_bytes + packet->len > host->net.rx_capacity) {
-		host->sim->overflows += host->engine != NULL;
+		host->sim->overflows += host->engine != nullptr;
 		free(packet);
 		return;
 	}
@@ -208,7 +208,7 @@ void sim_destroy(struct sim *sim)
 
 static const char *unset(const char *name)
 {
-	return NULL;
+	return nullptr;
 }
 
 struct sim_host *sim_add_host(struct sim *sim)
@@ -262,7 +262,7 @@ void sim_kill(struct sim_host *host)
 {
 	if (host->engine)
 		uet_engine_destroy(host->engine);
-	host->engine = NULL;
+	host->engine = nullptr;
 	assert_int_equal(host->tx.reserved + host->rx.reserved, 0);
 }
 

@@ -18,7 +18,7 @@ static FILE *open_trace(const struct scenario *scenario)
 	FILE *trace;
 
 	if (!trace_directory)
-		return NULL;
+		return nullptr;
 	snprintf(path, sizeof(path), "%s/%s.trace", trace_directory, scenario->name);
 	trace = fopen(path, "w");
 	if (!trace)
@@ -29,8 +29,8 @@ static FILE *open_trace(const struct scenario *scenario)
 static void run_seeds(const struct scenario *scenario, double means[MEASURE_COUNT])
 {
 	for (uint64_t seed = 1; seed <= scenario->seeds; seed++) {
-		FILE *trace = seed == 1 ? open_trace(scenario) : NULL;
-		double measures[MEASURE_COUNT] = { 0 };
+		FILE *trace = seed == 1 ? open_trace(scenario) : nullptr;
+		double measures[MEASURE_COUNT] = {};
 
 		scenario_run(scenario, seed, trace, measures);
 		for (size_t i = 0; i < MEASURE_COUNT; i++)
@@ -50,7 +50,7 @@ static void print_heading(void)
 
 static bool run_row(const struct scenario *scenario)
 {
-	double means[MEASURE_COUNT] = { 0 };
+	double means[MEASURE_COUNT] = {};
 	bool met = true;
 
 	run_seeds(scenario, means);
@@ -77,15 +77,15 @@ static bool run_row(const struct scenario *scenario)
 int main(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "only", required_argument, NULL, 'o' },
-		{ "trace", required_argument, NULL, 't' },
-		{ 0 },
+		{ "only", required_argument, nullptr, 'o' },
+		{ "trace", required_argument, nullptr, 't' },
+		{},
 	};
 	const char *only = "*";
 	int option;
 	bool met;
 
-	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, "", options, nullptr)) != -1) {
 		if (option == 'o')
 			only = optarg;
 		else if (option == 't')

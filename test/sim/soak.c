@@ -88,7 +88,7 @@ static void post_recv(struct message *message)
 /* Returns whether there was one. */
 static bool post_oldest_recv(struct soak *soak)
 {
-	struct message *oldest = NULL;
+	struct message *oldest = nullptr;
 
 	for (struct message *it = soak->messages; it < soak->messages + OPEN_MAX; it++)
 		if (it->from && !it->recv.posted && (!oldest || it->serial < oldest->serial))
@@ -126,9 +126,9 @@ static void end(struct operation *operation)
 	struct message *message = operation->message;
 
 	free(operation->bytes);
-	operation->bytes = NULL;
+	operation->bytes = nullptr;
 	if (message->recv.posted && !message->recv.bytes && !message->send.bytes)
-		message->from = message->to = NULL;
+		message->from = message->to = nullptr;
 }
 
 static void complete(struct soak *soak, const struct uet_completion *completion)
@@ -315,5 +315,5 @@ int main(void)
 		cmocka_unit_test(random_faults__break_no_promise),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

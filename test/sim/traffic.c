@@ -45,7 +45,7 @@ static const char *setting(const char *name)
 		return host_cc;
 	if (!strcmp(name, "PATHS"))
 		return running->scenario->paths;
-	return strcmp(name, "DSCP") ? NULL : running->scenario->dscp;
+	return strcmp(name, "DSCP") ? nullptr : running->scenario->dscp;
 }
 
 static uint64_t time_ns(uint64_t bytes, uint64_t mbits_per_s)
@@ -312,7 +312,7 @@ static void post(struct run *run, void *buffer)
 					.tag = i,
 					.context = transfer };
 
-		app_recv(transfer->to, NULL, i, buffer, transfer->bytes);
+		app_recv(transfer->to, nullptr, i, buffer, transfer->bytes);
 		require(!uet_engine_post_tx(transfer->from->engine, &op));
 		schedule(transfer->from);
 	}
@@ -398,7 +398,7 @@ void scenario_run(const struct scenario *scenario, uint64_t seed, FILE *trace,
 	measure(&run, measures);
 
 	sim_destroy(run.sim);
-	running = NULL;
+	running = nullptr;
 	free(run.processes);
 	free(run.transfers);
 	free(buffer);

@@ -27,7 +27,8 @@ void client_find(struct client *client, uint64_t msg_order)
 	hints->ep_attr->type = FI_EP_RDM;
 	hints->tx_attr->msg_order = msg_order;
 	hints->rx_attr->msg_order = msg_order;
-	must(fi_getinfo(FI_VERSION(1, 17), NULL, NULL, 0, hints, &client->info), "fi_getinfo");
+	must(fi_getinfo(FI_VERSION(1, 17), nullptr, nullptr, 0, hints, &client->info),
+	     "fi_getinfo");
 	fi_freeinfo(hints);
 }
 
@@ -36,16 +37,16 @@ void client_open(struct client *client)
 	struct fi_av_attr av_attr = { .type = FI_AV_TABLE };
 	struct fi_cq_attr cq_attr = { .format = FI_CQ_FORMAT_TAGGED };
 
-	must(fi_fabric(client->info->fabric_attr, &client->fabric, NULL), "fi_fabric");
-	must(fi_domain(client->fabric, client->info, &client->domain, NULL), "fi_domain");
-	must(fi_av_open(client->domain, &av_attr, &client->av, NULL), "fi_av_open");
-	must(fi_cq_open(client->domain, &cq_attr, &client->cq, NULL), "fi_cq_open");
+	must(fi_fabric(client->info->fabric_attr, &client->fabric, nullptr), "fi_fabric");
+	must(fi_domain(client->fabric, client->info, &client->domain, nullptr), "fi_domain");
+	must(fi_av_open(client->domain, &av_attr, &client->av, nullptr), "fi_av_open");
+	must(fi_cq_open(client->domain, &cq_attr, &client->cq, nullptr), "fi_cq_open");
 	client_add_endpoint(client);
 }
 
 void client_add_endpoint(struct client *client)
 {
-	must(fi_endpoint(client->domain, client->info, &client->ep, NULL), "fi_endpoint");
+	must(fi_endpoint(client->domain, client->info, &client->ep, nullptr), "fi_endpoint");
 	must(fi_ep_bind(client->ep, &client->av->fid, 0), "fi_ep_bind");
 	must(fi_ep_bind(client->ep, &client->cq->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
 	must(fi_enable(client->ep), "fi_enable");
@@ -73,7 +74,7 @@ fi_addr_t client_insert(struct client *client, const void *address)
 {
 	fi_addr_t peer;
 
-	if (fi_av_insert(client->av, address, 1, &peer, 0, NULL) != 1)
+	if (fi_av_insert(client->av, address, 1, &peer, 0, nullptr) != 1)
 		errx(EXIT_FAILURE, "fi_av_insert refused the address");
 	return peer;
 }
@@ -116,19 +117,21 @@ void client_send(struct client *client, const void *buffer, size_t bytes, fi_add
 {
 	ssize_t result;
 
-	while ((result = fi_tsend(client->ep, buffer, bytes, NULL, peer, tag, NULL)) == -FI_EAGAIN)
-		fi_cq_read(client->cq, NULL, 0);
+	while ((result = fi_tsend(client->ep, buffer, bytes, nullptr, peer, tag, nullptr)) ==
+	       -FI_EAGAIN)
+		fi_cq_read(client->cq, nullptr, 0);
 	must(result, "fi_tsend");
 }
 
 void client_receive(struct client *client, void *buffer, size_t bytes, uint64_t tag)
 {
-	must(fi_trecv(client->ep, buffer, bytes, NULL, FI_ADDR_UNSPEC, tag, 0, NULL), "fi_trecv");
+	must(fi_trecv(client->ep, buffer, bytes, nullptr, FI_ADDR_UNSPEC, tag, 0, nullptr),
+	     "fi_trecv");
 }
 
 struct fi_cq_tagged_entry client_wait(struct client *client)
 {
-	struct fi_cq_err_entry error = { 0 };
+	struct fi_cq_err_entry error = {};
 	struct fi_cq_tagged_entry entry;
 	ssize_t result;
 

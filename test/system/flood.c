@@ -143,12 +143,12 @@ static void run_sender(struct client *client, const char *peer_file)
 	static char message[MESSAGE_BYTES];
 	static struct flood flood;
 	fi_addr_t peer = client_meet(client, peer_file);
-	struct client newcomer = { 0 };
+	struct client newcomer = {};
 
 	flood_open(&flood, client, peer);
 	for (size_t round = 0; round < ROUNDS; round++) {
 		pattern_fill(message, sizeof(message), round);
-		client_receive(client, NULL, 0, round);
+		client_receive(client, nullptr, 0, round);
 		send_junk(&flood);
 		send_syns(&flood, round);
 		client_send(client, message, sizeof(message), peer, round);
@@ -157,7 +157,7 @@ static void run_sender(struct client *client, const char *peer_file)
 	}
 	client_find(&newcomer, FI_ORDER_SAS);
 	client_open(&newcomer);
-	client_send(&newcomer, NULL, 0, client_meet(&newcomer, peer_file), ROUNDS);
+	client_send(&newcomer, nullptr, 0, client_meet(&newcomer, peer_file), ROUNDS);
 	await(&newcomer);
 	client_close(&newcomer);
 }
@@ -182,17 +182,17 @@ static void run_receiver(struct client *client, const char *peer_file)
 		await(client);
 		if (!pattern_matches(message, sizeof(message), round))
 			errx(EXIT_FAILURE, "message %zu is wrong", round);
-		client_send(client, NULL, 0, peer, round);
+		client_send(client, nullptr, 0, peer, round);
 		await(client);
 	}
-	client_receive(client, NULL, 0, ROUNDS);
+	client_receive(client, nullptr, 0, ROUNDS);
 	await(client);
 	printf("%ld\n", peak_kib() - before_kib);
 }
 
 int main(int argc, char **argv)
 {
-	struct client client = { 0 };
+	struct client client = {};
 
 	if (argc != 4)
 		errx(EXIT_FAILURE, "needs send or receive, its own address file and its peer's");

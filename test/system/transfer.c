@@ -82,17 +82,17 @@ static size_t verify_and_free(struct transfer *transfer)
 static void parse_options(struct transfer *transfer, int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "unordered", no_argument, NULL, 'u' },
-		{ "pause", required_argument, NULL, 'p' },
-		{ 0 },
+		{ "unordered", no_argument, nullptr, 'u' },
+		{ "pause", required_argument, nullptr, 'p' },
+		{},
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, "", options, nullptr)) != -1) {
 		if (option == 'u')
 			transfer->ordered = false;
 		else if (option == 'p')
-			transfer->pause_seconds = strtoul(optarg, NULL, 10);
+			transfer->pause_seconds = strtoul(optarg, nullptr, 10);
 		else
 			exit(EXIT_FAILURE);
 	}

@@ -83,5 +83,5 @@ int main(void)
 		cmocka_unit_test(addr_names__checks_the_incarnation_only_if_known),
 	};
 
-	return cmocka_run_group_tests_name("addr", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("addr", tests, nullptr, nullptr);
 }

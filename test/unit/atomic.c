@@ -7,6 +7,7 @@
 #include <complex.h>
 #include <math.h>
 #include <pthread.h>
+#include <stdckdint.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -66,23 +67,24 @@ typedef unsigned __int128 uint128;
 		t *= b; \
 		break;
 #define REAL_CASES COMPLEX_CASES ORDERED_CASES
-#define INTEGER_CASES                                                                 \
-	ANY_CASES ORDERED_CASES case FI_SUM : (void)__builtin_add_overflow(t, b, &t); \
-	break;                                                                        \
-	case FI_PROD:                                                                 \
-		(void)__builtin_mul_overflow(t, b, &t);                               \
-		break;                                                                \
-	case FI_BOR:                                                                  \
-		t |= b;                                                               \
-		break;                                                                \
-	case FI_BAND:                                                                 \
-		t &= b;                                                               \
-		break;                                                                \
-	case FI_BXOR:                                                                 \
-		t ^= b;                                                               \
-		break;                                                                \
-	case FI_MSWAP:                                                                \
-		t = (b & c) | (t & ~c);                                               \
+#define INTEGER_CASES                        \
+	ANY_CASES ORDERED_CASES case FI_SUM: \
+	(void)ckd_add(&t, t, b);             \
+	break;                               \
+	case FI_PROD:                        \
+		(void)ckd_mul(&t, t, b);     \
+		break;                       \
+	case FI_BOR:                         \
+		t |= b;                      \
+		break;                       \
+	case FI_BAND:                        \
+		t &= b;                      \
+		break;                       \
+	case FI_BXOR:                        \
+		t ^= b;                      \
+		break;                       \
+	case FI_MSWAP:                       \
+		t = (b & c) | (t & ~c);      \
 		break;
 
 /* Values often repeat or are zero, so that comparisons and logic go both ways. */
@@ -236,14 +238,14 @@ static void atomic_from_wire__follows_the_specification(void **state)
 
 static void atomic_apply__read_needs_no_operand_and_never_writes(void **state)
 {
-	void *target = mmap(NULL, 64, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *target = mmap(nullptr, 64, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	assert_ptr_not_equal(target, MAP_FAILED);
 	for (size_t i = 0; i < UET_ARRAY_SIZE(models); i++) {
 		uint8_t fetched[32] = { 1 };
 
-		uet_atomic_apply(models[i].datatype, FI_ATOMIC_READ, target, NULL, NULL, fetched,
-				 1);
+		uet_atomic_apply(models[i].datatype, FI_ATOMIC_READ, target, nullptr, nullptr,
+				 fetched, 1);
 		assert_int_equal(fetched[0], 0);
 	}
 	munmap(target, 64);
@@ -252,8 +254,8 @@ static void atomic_apply__read_needs_no_operand_and_never_writes(void **state)
 static void *add_ones(void *total)
 {
 	for (int i = 0; i < ADDITIONS; i++)
-		uet_atomic_apply(FI_DOUBLE, FI_SUM, total, &(double){ 1 }, NULL, NULL, 1);
-	return NULL;
+		uet_atomic_apply(FI_DOUBLE, FI_SUM, total, &(double){ 1 }, nullptr, nullptr, 1);
+	return nullptr;
 }
 
 static void atomic_apply__threads_lose_no_update(void **state)
@@ -261,9 +263,9 @@ static void atomic_apply__threads_lose_no_update(void **state)
 	pthread_t thread;
 	double total = 0;
 
-	assert_int_equal(pthread_create(&thread, NULL, add_ones, &total), 0);
+	assert_int_equal(pthread_create(&thread, nullptr, add_ones, &total), 0);
 	add_ones(&total);
-	pthread_join(thread, NULL);
+	pthread_join(thread, nullptr);
 	assert_int_equal((int)total, 2 * ADDITIONS);
 }
 
@@ -277,5 +279,5 @@ int main(void)
 		cmocka_unit_test(atomic_apply__threads_lose_no_update),
 	};
 
-	return cmocka_run_group_tests_name("atomic", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("atomic", tests, nullptr, nullptr);
 }

@@ -111,5 +111,5 @@ int main(void)
 		cmocka_unit_test(weights__leave_a_slow_link_and_return_when_it_heals),
 	};
 
-	return cmocka_run_group_tests_name("balance", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("balance", tests, nullptr, nullptr);
 }

@@ -86,9 +86,9 @@ static unsigned __int128 parse_number(const char *text)
 	unsigned __int128 value = 0;
 
 	if (strncmp(text, "0x", 2))
-		return strtoull(text, NULL, 10);
+		return strtoull(text, nullptr, 10);
 	for (text += 2; *text; text++)
-		value = value << 4 | strtoul((char[]){ *text, 0 }, NULL, 16);
+		value = value << 4 | strtoul((char[]){ *text, 0 }, nullptr, 16);
 	return value;
 }
 
@@ -189,7 +189,7 @@ static void check_capture(const char *folder, const char *file)
 
 		if (!strncmp(line, "## ", 3))
 			in_section = strstr(line, file);
-		if (!in_section || line[0] != '|' || strtoul(line + 1, NULL, 10) != frames + 1)
+		if (!in_section || line[0] != '|' || strtoul(line + 1, nullptr, 10) != frames + 1)
 			continue;
 		for (size_t i = 0; i < UET_ARRAY_SIZE(cells); i++) {
 			cells[i] = strsep(&rest, "|");
@@ -244,5 +244,5 @@ int main(void)
 		cmocka_unit_test(wire_decode__captured_ses_headers),
 	};
 
-	return cmocka_run_group_tests_name("captures", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("captures", tests, nullptr, nullptr);
 }

@@ -99,5 +99,5 @@ int main(void)
 		cmocka_unit_test(among_many_ranks__a_blocking_send_goes_on_yielding),
 	};
 
-	return cmocka_run_group_tests_name("crowd", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("crowd", tests, nullptr, nullptr);
 }

@@ -67,5 +67,5 @@ int main(void)
 		cmocka_unit_test(fd_adopt__only_a_child_loses_only_ours),
 	};
 
-	return cmocka_run_group_tests_name("fd", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("fd", tests, nullptr, nullptr);
 }

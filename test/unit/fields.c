@@ -4,11 +4,9 @@
 #include <endian.h>
 #include <string.h>
 
-#define NAMED(name, member, bits)                                      \
-	{                                                              \
-		name, offsetof(struct uet_packet, member),             \
-			sizeof(((struct uet_packet *)0)->member), bits \
-	}
+#define NAMED(name, member, bits)                                                              \
+	{ name, offsetof(struct uet_packet, member), sizeof(((struct uet_packet *)0)->member), \
+	  bits }
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a member designator takes none */
 #define FIELD(header, member, bits) NAMED(#member, header.member, bits)
 
@@ -17,14 +15,14 @@
 		FIELD(request, dpdcid, 16), FIELD(request, retx, 1), FIELD(request, ar, 1), \
 		FIELD(request, syn, 1)
 
-static const struct field no_fields[] = { { 0 } };
+static const struct field no_fields[] = { {} };
 
 static const struct field request_fields[] = {
 	REQUEST_FIELDS,
 	FIELD(request, clear_psn, 32),
 	FIELD(request, ccc_id, 8),
 	FIELD(request, credit_target, 24),
-	{ 0 },
+	{},
 };
 
 static const struct field control_fields[] = {
@@ -34,7 +32,7 @@ static const struct field control_fields[] = {
 	FIELD(control, probe_opaque, 16),
 	FIELD(control, payload, 32),
 	FIELD(control, initiator, 32),
-	{ 0 },
+	{},
 };
 
 static const struct field ack_fields[] = {
@@ -60,7 +58,7 @@ static const struct field ack_fields[] = {
 	FIELD(ack, sack_words, 8),
 	FIELD(ack, response_count, 8),
 	FIELD(ack, sack_psn, 32),
-	{ 0 },
+	{},
 };
 
 static const struct field nack_fields[] = {
@@ -68,14 +66,14 @@ static const struct field nack_fields[] = {
 	FIELD(nack, spdcid, 16),    FIELD(nack, dpdcid, 16),
 	FIELD(nack, nack_code, 8),  FIELD(nack, vendor_code, 8),
 	NAMED("m", nack.marked, 1), FIELD(nack, retx, 1),
-	NAMED("nt", nack.rudi, 1),  { 0 },
+	NAMED("nt", nack.rudi, 1),  {},
 };
 
 static const struct field rudi_fields[] = {
 	FIELD(rudi, pkt_id, 32),
 	NAMED("m", rudi.marked, 1),
 	FIELD(rudi, retx, 1),
-	{ 0 },
+	{},
 };
 
 static const struct field ses_request_fields[] = {
@@ -100,7 +98,7 @@ static const struct field ses_request_fields[] = {
 	FIELD(ses, buffer_offset, 64),
 	FIELD(ses, match_bits, 64),
 	FIELD(ses, header_data, 64),
-	{ 0 },
+	{},
 };
 
 static const struct field response_fields[] = {
@@ -114,7 +112,7 @@ static const struct field response_fields[] = {
 	FIELD(response, job_id, 24),
 	FIELD(response, modified_length, 32),
 	FIELD(response, message_offset, 32),
-	{ 0 },
+	{},
 };
 
 const struct field *pds_fields(const struct uet_packet *packet)

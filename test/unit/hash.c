@@ -41,7 +41,7 @@ static void hash_insert__equal_keys_keep_their_order_through_growth(void **state
 
 static void hash_remove__ignores_a_node_in_no_table(void **state)
 {
-	struct uet_hash_node kept, removed = { 0 };
+	struct uet_hash_node kept, removed = {};
 	struct uet_hash table;
 
 	uet_hash_init(&table);
@@ -63,5 +63,5 @@ int main(void)
 		cmocka_unit_test(hash_remove__ignores_a_node_in_no_table),
 	};
 
-	return cmocka_run_group_tests_name("hash", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("hash", tests, nullptr, nullptr);
 }

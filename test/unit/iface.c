@@ -118,7 +118,7 @@ static void assert_refuses(const char *choice, int error)
 static void iface_list__routed_then_real_then_bridges_then_loopback(void **state)
 {
 	need_host();
-	assert_lists(NULL, "10.2.0.1 10.1.0.1 fd01::1 10.0.0.1 127.0.0.1 ::1");
+	assert_lists(nullptr, "10.2.0.1 10.1.0.1 fd01::1 10.0.0.1 127.0.0.1 ::1");
 	assert_lists(" ", "10.2.0.1 10.1.0.1 fd01::1 10.0.0.1 127.0.0.1 ::1");
 }
 
@@ -126,7 +126,7 @@ static void iface_list__an_ipv6_default_route_counts(void **state)
 {
 	need_host();
 	run("PATH=$PATH:/usr/sbin:/sbin; ip -6 route add default dev br0");
-	assert_lists(NULL, "10.0.0.1 10.2.0.1 10.1.0.1 fd01::1 127.0.0.1 ::1");
+	assert_lists(nullptr, "10.0.0.1 10.2.0.1 10.1.0.1 fd01::1 127.0.0.1 ::1");
 	run("PATH=$PATH:/usr/sbin:/sbin; ip -6 route delete default");
 }
 
@@ -209,5 +209,5 @@ int main(void)
 		cmocka_unit_test(iface_source_for__follows_the_routes),
 	};
 
-	return cmocka_run_group_tests_name("iface", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("iface", tests, nullptr, nullptr);
 }

@@ -11,7 +11,7 @@ static char memory[12];
 static struct uet_iov scattered(void)
 {
 	const struct iovec pieces[] = {
-		{ memory + 8, 3 }, { NULL, 0 }, { memory + 6, 1 }, { memory + 1, 4 }
+		{ memory + 8, 3 }, { nullptr, 0 }, { memory + 6, 1 }, { memory + 1, 4 }
 	};
 	struct uet_iov iov;
 
@@ -55,5 +55,5 @@ int main(void)
 		cmocka_unit_test(iov_scatter__stops_at_the_end),
 	};
 
-	return cmocka_run_group_tests_name("iov", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("iov", tests, nullptr, nullptr);
 }

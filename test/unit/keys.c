@@ -96,5 +96,5 @@ int main(void)
 		cmocka_unit_test(keys_read__refuses_only_what_is_unsafe_or_no_key_file),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

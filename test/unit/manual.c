@@ -81,5 +81,5 @@ int main(void)
 		cmocka_unit_test(manual__has_every_counter_and_no_other),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -50,5 +50,5 @@ int main(void)
 		cmocka_unit_test(pick__tries_failing_paths_only_after_their_rest_and_seldom),
 	};
 
-	return cmocka_run_group_tests_name("paths", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("paths", tests, nullptr, nullptr);
 }

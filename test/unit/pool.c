@@ -49,5 +49,5 @@ int main(void)
 		cmocka_unit_test(buffers_pool__is_the_smallest_that_fits),
 	};
 
-	return cmocka_run_group_tests_name("pool", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("pool", tests, nullptr, nullptr);
 }

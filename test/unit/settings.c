@@ -10,7 +10,7 @@ static const char *set_name, *set_value;
 
 static const char *look_up(const char *name)
 {
-	return strcmp(name, set_name) ? NULL : set_value;
+	return strcmp(name, set_name) ? nullptr : set_value;
 }
 
 static int load(struct uet_settings *settings, const char *name, const char *value)
@@ -31,7 +31,7 @@ static struct uet_settings with(const char *name, const char *value)
 
 static void settings_load__gives_defaults_for_unset_and_empty(void **state)
 {
-	static const char *const empty[] = { NULL, "", "  ", "\"\"" };
+	static const char *const empty[] = { nullptr, "", "  ", "\"\"" };
 
 	for (size_t i = 0; i < UET_ARRAY_SIZE(empty); i++) {
 		const struct uet_settings settings = with("PATHS", empty[i]);
@@ -124,5 +124,5 @@ int main(void)
 		cmocka_unit_test(parse__refuses_overflow_and_parts_of_a_unit),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

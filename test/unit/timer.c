@@ -78,5 +78,5 @@ int main(void)
 		cmocka_unit_test(timers_run__follows_a_plain_array),
 	};
 
-	return cmocka_run_group_tests_name("timer", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("timer", tests, nullptr, nullptr);
 }

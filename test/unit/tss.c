@@ -88,7 +88,7 @@ static void assert_hex(const uint8_t *bytes, const char *hex)
 static void kdf_derive__gives_the_published_keys(void **state)
 {
 	uint8_t *key = OPENSSL_hexstr2buf(
-		"34448a064292601b11a0978f56a2d34cf3fc35ede1a6bc04f8db3e5243a2b0ca", NULL);
+		"34448a064292601b11a0978f56a2d34cf3fc35ede1a6bc04f8db3e5243a2b0ca", nullptr);
 	struct uet_derived derived;
 
 	derive(key, (struct uet_kdf_context){ UET_KDF_CLUSTER, 0x1dc0, 0x74e5, 0xc0a82a01 },
@@ -106,7 +106,7 @@ static bool opens_under(const struct sealed *sealed, uint32_t rekey)
 	uint8_t covered[sizeof(outer) + UET_TSS_HEADER_BYTES], text[sizeof(TEXT)];
 	struct uet_gcm_context context = { sealed->bytes + 4, covered, sizeof(covered) };
 	const struct uet_tss_header *header = &sealed->header;
-	struct uet_gcm gcm = { 0 };
+	struct uet_gcm gcm = {};
 	struct uet_derived derived;
 	struct uet_cipher cipher;
 	bool opened;
@@ -163,7 +163,7 @@ static void tss_seal__takes_a_new_identity_when_the_counter_ends(void **state)
 /* Each bit after the first byte is seen both ways; by chance this fails once in 2^56 runs. */
 static void tss_seal__draws_120_bits_for_each_sender(void **state)
 {
-	uint8_t ones[UET_TSS_HEADER_BYTES] = { 0 }, zeros[UET_TSS_HEADER_BYTES] = { 0 };
+	uint8_t ones[UET_TSS_HEADER_BYTES] = {}, zeros[UET_TSS_HEADER_BYTES] = {};
 
 	for (int i = 0; i < 64; i++) {
 		struct uet_tss *tss = create(getentropy, &some_keys);
@@ -266,9 +266,9 @@ static bool memory_holds(const uint8_t *needle, bool hidden)
 
 		if (*rest == '-') {
 			start = number;
-			end = strtoul(rest + 1, NULL, 16);
+			end = strtoul(rest + 1, nullptr, 16);
 		} else if (!strncmp(line, "VmFlags: rd wr", 14) && end - start < 64 * UET_MIB &&
-			   hidden == (strstr(line, " dd") != NULL)) {
+			   hidden == (strstr(line, " dd") != nullptr)) {
 			found |= range_holds(memory, start, end, needle);
 		}
 	}
@@ -295,7 +295,7 @@ static void derive_needles(struct needles *needles)
 
 static void keys__stay_out_of_core_dumps_and_are_wiped(void **state)
 {
-	struct needles *needles = mmap(NULL, sizeof(*needles), PROT_READ | PROT_WRITE,
+	struct needles *needles = mmap(nullptr, sizeof(*needles), PROT_READ | PROT_WRITE,
 				       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	struct uet_keys keys = { .count = 1 };
 	struct uet_tss *tss;
@@ -379,5 +379,5 @@ int main(void)
 		cmocka_unit_test(session_stamp__differs_when_a_psn_comes_round_again),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

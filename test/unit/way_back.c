@@ -64,5 +64,5 @@ int main(void)
 		cmocka_unit_test(queued_ns__blames_the_sender_beyond_the_clocks_period),
 	};
 
-	return cmocka_run_group_tests_name("way_back", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("way_back", tests, nullptr, nullptr);
 }

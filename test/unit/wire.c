@@ -138,7 +138,7 @@ static void wire_encode__decodes_to_the_same(void **state)
 
 	for (int round = 0; round < ROUNDS; round++) {
 		struct uet_packet sent, got;
-		uint8_t bytes[UET_HEADER_MAX] = { 0 };
+		uint8_t bytes[UET_HEADER_MAX] = {};
 		size_t len, payload_len;
 
 		random_packet(&sent, &random);
@@ -171,7 +171,7 @@ static void assert_encodes_to(const struct uet_packet *packet, const char *hex)
 	size_t len = 0;
 
 	for (; *hex; hex += 2 + (hex[2] == ' '))
-		expected[len++] = strtoul((char[]){ hex[0], hex[1], 0 }, NULL, 16);
+		expected[len++] = strtoul((char[]){ hex[0], hex[1], 0 }, nullptr, 16);
 	assert_int_equal(uet_wire_encode(packet, got), len);
 	assert_memory_equal(got, expected, len);
 }
@@ -263,9 +263,8 @@ static size_t header_bytes(unsigned int type, unsigned int next_hdr, unsigned in
 {
 	static const uint8_t pds[32] = { 0, 0, 12, 12, 8, 8, 4, 12, 32, 40, 16, 16, 32, 16, 16 };
 	static const uint8_t ses[] = { 0, 20, 32, 44, 12, 20, 12 };
-	static const uint8_t extension[16] = {
-		[3] = 4, [4] = 4, [6] = 24, [10] = 24, [13] = 4, [14] = 4
-	};
+	static const uint8_t extension[16] = { [3] = 4,	  [4] = 4,  [6] = 24,
+					       [10] = 24, [13] = 4, [14] = 4 };
 
 	if (type == UET_PDS_CONTROL)
 		return next_hdr <= 9 || next_hdr == UET_CONTROL_SLICE ? pds[type] : 0;
@@ -366,5 +365,5 @@ int main(void)
 		cmocka_unit_test(wire_decode__random_bytes_are_safe),
 	};
 
-	return cmocka_run_group_tests_name("wire", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("wire", tests, nullptr, nullptr);
 }

@@ -35,7 +35,7 @@ static bool is_set(const char *variable)
 /* Says why not. Such a host still takes part, since a launcher would end the others with it. */
 static bool has_interfaces(void)
 {
-	struct uet_iface *ifaces = NULL;
+	struct uet_iface *ifaces = nullptr;
 	int count = uet_iface_list(getenv("FI_UET_IFACE"), &ifaces);
 
 	free(ifaces);
@@ -87,11 +87,11 @@ static void *beat(void *agent)
 {
 	for (;;) {
 		uet_sleep_ns(HEARTBEAT_NS);
-		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
 		tell(agent, json_object());
-		pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+		pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, nullptr);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static json_t *introduction(const struct uet_agent *agent)
@@ -177,15 +177,15 @@ static void await_leader(struct uet_agent *agent)
 	}
 	limit = uet_timespec(limit_ns);
 	while (!fds[0].revents) {
-		ppoll(fds, 1 + agent->rail_count, &limit, NULL);
+		ppoll(fds, 1 + agent->rail_count, &limit, nullptr);
 		for (size_t i = 0; i < agent->rail_count; i++)
-			uet_rail_serve(&agent->rails[i], NULL, NULL);
+			uet_rail_serve(&agent->rails[i], nullptr, nullptr);
 	}
 }
 
 static json_t *next_order(struct uet_agent *agent)
 {
-	json_t *order = NULL;
+	json_t *order = nullptr;
 
 	for (bool readable = false;; readable = true) {
 		/* Either call may close the descriptor that heartbeats use. */
@@ -207,11 +207,11 @@ void *uet_agent_run(void *argument)
 	json_t *order;
 
 	tell(agent, introduction(agent));
-	if (pthread_create(&heart, NULL, beat, agent))
+	if (pthread_create(&heart, nullptr, beat, agent))
 		uet_die("cannot start a thread");
 	while (!agent->verdict && (order = next_order(agent)))
 		obey(agent, order);
 	pthread_cancel(heart);
-	pthread_join(heart, NULL);
-	return NULL;
+	pthread_join(heart, nullptr);
+	return nullptr;
 }

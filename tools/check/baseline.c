@@ -78,7 +78,7 @@ static const char *find_damage(const json_t *baseline)
 	for (size_t i = 0; i < UET_ARRAY_SIZE(finding_lists); i++)
 		if (!has_fault_list(baseline, finding_lists[i]))
 			return finding_lists[i];
-	return NULL;
+	return nullptr;
 }
 
 json_t *uet_baseline_load(const char *path)
@@ -174,7 +174,7 @@ static const char *outcome(const json_t *finding, const json_t *baseline, const 
 
 		/* Every path of a host crosses its NIC, whatever the ports. */
 		if (!json_object_get(finding, "host") && !same_flow(pair, then, pair_now, now))
-			now = NULL;
+			now = nullptr;
 		if (uet_path_is_bad(now))
 			return "still degraded";
 		tested &= now && (!uet_json_is(then, "fault", "slow") ||

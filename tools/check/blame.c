@@ -32,7 +32,7 @@ struct evidence {
 
 static struct evidence weigh(const json_t *finding, const json_t *pairs)
 {
-	struct evidence evidence = { 0 };
+	struct evidence evidence = {};
 
 	uet_json_for_each (place, json_object_get(finding, "paths")) {
 		size_t pair = json_integer_value(json_array_get(place, 0));

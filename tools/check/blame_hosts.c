@@ -133,7 +133,7 @@ static const json_t *nic_on(const json_t *host, const char *rail)
 	uet_json_for_each (nic, json_object_get(host, "nics"))
 		if (uet_json_is(nic, "rail", rail))
 			return nic;
-	return NULL;
+	return nullptr;
 }
 
 static uint64_t usual_speed(const json_t *hosts, const char *rail)

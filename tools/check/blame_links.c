@@ -25,7 +25,7 @@ static json_t *hop_at(const json_t *path, size_t depth)
 {
 	json_t *hop = json_array_get(json_object_get(path, "hops"), depth);
 
-	return json_is_string(hop) ? hop : NULL;
+	return json_is_string(hop) ? hop : nullptr;
 }
 
 static bool concerns(const struct candidate *candidate, const json_t *pair)
@@ -91,11 +91,11 @@ static void consider(struct candidate candidate, const json_t *pairs, json_t *tr
 
 static struct candidate find_best(const json_t *pairs, bool toward_one)
 {
-	struct candidate best = { 0 };
+	struct candidate best = {};
 	json_t *tried = json_object();
 
 	uet_json_for_each (pair, pairs) {
-		const char *toward = toward_one ? uet_json_text(pair, "destination") : NULL;
+		const char *toward = toward_one ? uet_json_text(pair, "destination") : nullptr;
 
 		uet_json_for_each (path, json_object_get(pair, "paths"))
 			uet_json_for_each (hop, json_object_get(path, "hops"))
@@ -120,13 +120,13 @@ static json_t *next_hop(const struct candidate *link, const json_t *pair)
 			continue;
 		next.hop = next.hop ?: hop_at(path, next.depth);
 		if (!crosses(&next, path))
-			return NULL;
+			return nullptr;
 		agreeing++;
 	}
 	uet_json_for_each (path, json_object_get(pair, "paths"))
 		if (!uet_path_is_bad(path) && !crosses(link, path) && crosses(&next, path))
-			return NULL;
-	return agreeing >= BAD_PATHS_MIN ? next.hop : NULL;
+			return nullptr;
+	return agreeing >= BAD_PATHS_MIN ? next.hop : nullptr;
 }
 
 static void add_neighbour(json_t *finding, const char *side, json_t *address)

@@ -71,12 +71,12 @@ void uet_channel_read(struct uet_channel *channel)
 
 json_t *uet_channel_next(struct uet_channel *channel)
 {
-	const char *end = channel->len ? memchr(channel->buffer, '\n', channel->len) : NULL;
+	const char *end = channel->len ? memchr(channel->buffer, '\n', channel->len) : nullptr;
 	json_t *message;
 
 	if (!end)
-		return NULL;
-	message = json_loadb(channel->buffer, end - channel->buffer, 0, NULL);
+		return nullptr;
+	message = json_loadb(channel->buffer, end - channel->buffer, 0, nullptr);
 	channel->len -= end + 1 - channel->buffer;
 	memmove(channel->buffer, end + 1, channel->len);
 	if (!message)

@@ -47,7 +47,7 @@ static void publish(const struct check *check, const json_t *report)
 static json_t *run_passes(struct check *check, struct uet_roster *roster)
 {
 	uint64_t end_ns = check->for_ns ? uet_monotonic_ns() + check->for_ns : UET_NEVER;
-	json_t *last = NULL;
+	json_t *last = nullptr;
 
 	if (check->plan.gentle)
 		uet_catch_interrupts();
@@ -89,7 +89,7 @@ static void *run_own_agent(void *argument)
 
 	uet_agent_run(agent);
 	uet_channel_close(&agent->channel);
-	return NULL;
+	return nullptr;
 }
 
 static int lead(struct check *check, const struct uet_meeting *meeting, struct uet_agent *agent)
@@ -105,7 +105,7 @@ static int lead(struct check *check, const struct uet_meeting *meeting, struct u
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		uet_die("socketpair failed: %m");
 	agent->channel = uet_channel_open(ends[0], check->timeout_ns);
-	if (pthread_create(&own_agent, NULL, run_own_agent, agent))
+	if (pthread_create(&own_agent, nullptr, run_own_agent, agent))
 		uet_die("cannot start a thread");
 
 	uet_roster_gather(&roster, meeting, ends[1], check->timeout_ns);
@@ -117,7 +117,7 @@ static int lead(struct check *check, const struct uet_meeting *meeting, struct u
 	uet_roster_dismiss(&roster, status,
 			   report ? uet_json_text(report, "summary")
 				  : "The leader was interrupted");
-	pthread_join(own_agent, NULL);
+	pthread_join(own_agent, nullptr);
 	json_decref(report);
 	json_decref(check->baseline);
 	return status;
@@ -149,7 +149,7 @@ static void read_options(const struct uet_command *command, struct check *check,
 		  .ns = &check->timeout_ns, .least = UET_SECOND, .most = DAY_NS },
 		{ "rounds", "N", "have each host measure N others (all, up to 32 hosts)",
 		  .count = &check->plan.rounds, .least = 1, .most = UET_HOSTS_MAX },
-		{ "watch", NULL, "keep probing for loss at a low rate, beside running jobs",
+		{ "watch", nullptr, "keep probing for loss at a low rate, beside running jobs",
 		  .flag = &check->plan.gentle },
 		{ "for", "TIME", "end the watch after so long (at an interrupt)",
 		  .ns = &check->for_ns, .least = UET_MS, .most = 365 * DAY_NS },
@@ -158,10 +158,10 @@ static void read_options(const struct uet_command *command, struct check *check,
 		{ "html", "FILE", "write a page with the heat map and the plots",
 		  .text = &check->html_path },
 		UET_JSON_OPTION(&check->json_path),
-		{ 0 },
+		{},
 	};
 
-	uet_parse_options(command, options, NULL, argc, argv);
+	uet_parse_options(command, options, nullptr, argc, argv);
 	if (!check->rendezvous != !check->hosts)
 		uet_die("--rendezvous and --hosts go together");
 	if (check->for_ns && !check->plan.gentle)

@@ -69,7 +69,7 @@ static bool expired(const struct sock_extended_err *error)
 /* A reply that quotes none of the probe is taken to be for @hop, the latest. */
 static bool read_reply(struct tracing *tracing, struct tracer *tracer, uint8_t hop)
 {
-	_Alignas(struct cmsghdr) char
+	alignas(struct cmsghdr) char
 		control[CMSG_SPACE(sizeof(struct sock_extended_err) + sizeof(union uet_sockaddr))];
 	struct msghdr message = { .msg_iov = &(struct iovec){ &hop, sizeof(hop) },
 				  .msg_iovlen = 1,
@@ -135,7 +135,7 @@ void uet_trace_hops(const struct uet_rail *rail, const struct uet_addr *peer, js
 {
 	struct tracing tracing = { .v4 = uet_ip_is_v4(&peer->ip) };
 	const json_t *paths = json_object_get(pair, "paths");
-	size_t next[2] = { 0 };
+	size_t next[2] = {};
 
 	/* Bad and good paths take turns, so that both get a share of a switch's replies. */
 	for (size_t turn = 1; turn <= 2 * MIN(json_array_size(paths), UET_CHECK_PATHS_MAX);

@@ -31,7 +31,7 @@ static json_t *get(pmix_proc_t process, pmix_rank_t rank, const char *key, uint6
 	process.rank = rank;
 	PMIX_INFO_LOAD(&timeout, PMIX_TIMEOUT, &seconds, PMIX_INT);
 	if (PMIx_Get(&process, key, &timeout, 1, &value) != PMIX_SUCCESS)
-		return NULL;
+		return nullptr;
 	result = value->type == PMIX_STRING ? uet_json_name(value->data.string)
 					    : json_integer(value->data.uint32);
 	PMIX_VALUE_RELEASE(value);
@@ -58,8 +58,8 @@ static int listen_anywhere(uint16_t *port)
 static json_t *own_addresses(void)
 {
 	json_t *addresses = json_pack("[o]", uet_host_name());
-	struct uet_iface *ifaces = NULL;
-	int count = uet_iface_list(NULL, &ifaces);
+	struct uet_iface *ifaces = nullptr;
+	int count = uet_iface_list(nullptr, &ifaces);
 
 	for (int i = 0; i < count; i++)
 		json_array_append_new(
@@ -99,7 +99,7 @@ static void accept_invitation(struct uet_meeting *meeting, pmix_proc_t self, uin
 				uet_format_ns((double)timeout_ns).text);
 		uet_sleep_ns(RETRY_NS);
 	}
-	invitation = json_loads(json_string_value(text), 0, NULL);
+	invitation = json_loads(json_string_value(text), 0, nullptr);
 	meeting->ticket = uet_json_count(invitation, "ticket");
 	meeting->fd = uet_call_leader(json_object_get(invitation, "hosts"),
 				      uet_json_text(invitation, "port"), timeout_ns);
@@ -109,7 +109,7 @@ static void accept_invitation(struct uet_meeting *meeting, pmix_proc_t self, uin
 
 static void leave_launcher(void)
 {
-	PMIx_Finalize(NULL, 0);
+	PMIx_Finalize(nullptr, 0);
 }
 
 struct uet_meeting uet_meet_through_launcher(uint64_t timeout_ns)
@@ -122,7 +122,7 @@ struct uet_meeting uet_meet_through_launcher(uint64_t timeout_ns)
 	if (!getenv("PMIX_NAMESPACE"))
 		uet_die("start one check on each host: with mpirun or srun --mpi=pmix, or by hand "
 			"with --rendezvous and --hosts");
-	must(PMIx_Init(&self, NULL, 0), "PMIx_Init");
+	must(PMIx_Init(&self, nullptr, 0), "PMIx_Init");
 	atexit(leave_launcher);
 	size = get(self, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, timeout_ns);
 	ranks = json_integer_value(size);

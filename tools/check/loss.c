@@ -59,7 +59,7 @@ static uint64_t lost_on(const struct uet_session *session, const struct sent *se
 /* Blaming a link needs the innocent paths known as surely as the guilty, so all are tried. */
 static void confirm_loss(struct uet_session *session, struct sent *sent)
 {
-	uint32_t wanted[UET_CHECK_PATHS_MAX] = { 0 };
+	uint32_t wanted[UET_CHECK_PATHS_MAX] = {};
 	bool lossy = false;
 
 	for (size_t path = 0; path < session->limits.paths; path++)
@@ -75,7 +75,7 @@ static void confirm_loss(struct uet_session *session, struct sent *sent)
 
 static void try_large(struct uet_session *session, struct sent *sent, uint32_t packets)
 {
-	uint32_t wanted[UET_CHECK_PATHS_MAX] = { 0 };
+	uint32_t wanted[UET_CHECK_PATHS_MAX] = {};
 
 	for (size_t path = 0; path < session->limits.paths; path++)
 		if (session->paths[path].tally.small && !session->paths[path].tally.large)
@@ -113,7 +113,7 @@ static const char *judge(const struct uet_tally *tally, uint64_t confirmed_losse
 		return "corrupt";
 	if (confirmed_losses >= LOSSES_BLAMED)
 		return "loss";
-	return tally->large ? NULL : "mtu";
+	return tally->large ? nullptr : "mtu";
 }
 
 static json_t *describe(const struct uet_session *session, const struct sent *sent,
@@ -134,9 +134,9 @@ static json_t *describe(const struct uet_session *session, const struct sent *se
 
 void uet_measure_loss(struct uet_session *session, json_t *pair)
 {
-	uint64_t surveyed_losses[UET_CHECK_PATHS_MAX] = { 0 };
-	struct sent sent[UET_CHECK_PATHS_MAX] = { 0 };
-	uint32_t wanted[UET_CHECK_PATHS_MAX] = { 0 };
+	uint64_t surveyed_losses[UET_CHECK_PATHS_MAX] = {};
+	struct sent sent[UET_CHECK_PATHS_MAX] = {};
+	uint32_t wanted[UET_CHECK_PATHS_MAX] = {};
 	json_t *paths = json_array();
 
 	for (size_t path = 0; path < session->limits.paths; path++)

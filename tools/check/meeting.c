@@ -85,7 +85,7 @@ int uet_call_leader(const json_t *hosts, const char *port, uint64_t timeout_ns)
 /* Cuts @text in two, and returns the host. */
 static char *split_address(char *text, const char **port)
 {
-	char *bracket = *text == '[' ? strchr(text, ']') : NULL;
+	char *bracket = *text == '[' ? strchr(text, ']') : nullptr;
 	char *colon = strchr(bracket ?: text, ':');
 
 	*port = DEFAULT_PORT;

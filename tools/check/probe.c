@@ -73,7 +73,7 @@ fi_addr_t uet_rail_insert(struct uet_rail *rail, const union uet_sockaddr *peer)
 		(peer->any.sa_family == AF_INET) == uet_ip_is_v4(&rail->endpoint.addr.ip);
 	fi_addr_t index;
 
-	return same_family && fi_av_insert(rail->endpoint.av, peer, 1, &index, 0, NULL) == 1
+	return same_family && fi_av_insert(rail->endpoint.av, peer, 1, &index, 0, nullptr) == 1
 		       ? index
 		       : FI_ADDR_NOTAVAIL;
 }
@@ -92,7 +92,7 @@ void uet_rail_open(struct uet_rail *rail, struct fi_info *offer)
 	uet_endpoint_open(&rail->endpoint, offer);
 	ep = rail->endpoint.ep;
 	uet_addr_to_sockaddr(&rail->endpoint.addr, &self);
-	uet_must(fi_open_ops(&ep->fid, FI_UET_PATH_OPS, 0, (void **)&rail->ops, NULL),
+	uet_must(fi_open_ops(&ep->fid, FI_UET_PATH_OPS, 0, (void **)&rail->ops, nullptr),
 		 "fi_open_ops");
 	uet_must(rail->ops->limits(ep, uet_rail_insert(rail, &self), &rail->limits), "limits");
 	uet_must(rail->ops->tap(ep, on_datagram, rail), "tap");
@@ -143,11 +143,11 @@ void uet_rail_serve(struct uet_rail *rail,
 	size_t count;
 
 	if (is_polled(rail))
-		fi_cq_read(rail->endpoint.cq, NULL, 0);
+		fi_cq_read(rail->endpoint.cq, nullptr, 0);
 	pthread_mutex_lock(&rail->lock);
 	arrivals = rail->arrivals;
 	count = rail->arrival_count;
-	rail->arrivals = NULL;
+	rail->arrivals = nullptr;
 	rail->arrival_count = rail->arrival_room = 0;
 	if (count)
 		eventfd_read(rail->bell_fd, &rings);

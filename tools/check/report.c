@@ -6,9 +6,9 @@
 json_t *uet_report_create(void)
 {
 	char started[sizeof("2000-01-01T00:00:00Z")];
-	time_t now = time(NULL);
+	time_t now = time(nullptr);
 
-	strftime(started, sizeof(started), "%FT%TZ", gmtime_r(&now, &(struct tm){ 0 }));
+	strftime(started, sizeof(started), "%FT%TZ", gmtime_r(&now, &(struct tm){}));
 	return json_pack("{ss si ss ss sn sn sn sn}", "format", UET_REPORT_FORMAT, "format_version",
 			 UET_REPORT_VERSION, "uet_version", PACKAGE_VERSION, "started", started,
 			 "verdict", "summary", "suspects", "unexplained");

@@ -85,7 +85,7 @@ static size_t drop_strangers(struct uet_roster *roster, uint32_t ticket, bool at
 			forget(member);
 			continue;
 		}
-		known += member->introduction != NULL;
+		known += member->introduction != nullptr;
 		roster->members[kept++] = *member;
 	}
 	roster->count = kept;
@@ -104,17 +104,17 @@ static void admit(struct uet_roster *roster, const struct uet_meeting *meeting)
 		uet_show_progress("waiting for the hosts", known, expected);
 		hear(roster, roster->count < expected + STRANGERS_MAX ? meeting->fd : -1);
 		while (roster->count < expected + STRANGERS_MAX &&
-		       (fd = accept4(meeting->fd, NULL, NULL, SOCK_CLOEXEC)) >= 0)
+		       (fd = accept4(meeting->fd, nullptr, nullptr, SOCK_CLOEXEC)) >= 0)
 			add_caller(roster, fd);
 		known = drop_strangers(roster, meeting->ticket, false);
 		if (known > before)
 			end_ns = uet_monotonic_ns() + roster->timeout_ns;
 	}
-	uet_show_progress(NULL, 0, 0);
+	uet_show_progress(nullptr, 0, 0);
 	drop_strangers(roster, meeting->ticket, true);
 }
 
-static __attribute__((noreturn)) void call_off(struct uet_roster *roster, struct uet_text why)
+[[noreturn]] static void call_off(struct uet_roster *roster, struct uet_text why)
 {
 	uet_roster_dismiss(roster, UET_EXIT_FAILED, why.text);
 	uet_die("%s", why.text);
@@ -175,7 +175,7 @@ static void call_roll(struct uet_roster *roster, const struct uet_meeting *meeti
 {
 	size_t absent = uet_sub_or_zero(json_array_size(meeting->names), roster->count);
 	json_t *unmatched = json_deep_copy(meeting->names);
-	const json_t *unlisted = NULL;
+	const json_t *unlisted = nullptr;
 
 	for (size_t i = 0; i < roster->count; i++)
 		if (!strike_off(unmatched, &roster->members[i]))
@@ -261,7 +261,7 @@ void uet_roster_gather(struct uet_roster *roster, const struct uet_meeting *meet
 void uet_member_order(struct uet_member *member, json_t *order)
 {
 	json_decref(member->result);
-	member->result = NULL;
+	member->result = nullptr;
 	member->busy = true;
 	uet_channel_send(&member->channel, order);
 }

@@ -145,7 +145,7 @@ static void take_result(struct seat *from, struct seat *to, json_t *pair)
 		return;
 	json_object_update(pair, from->member->result);
 	json_decref(from->member->result);
-	from->member->result = NULL;
+	from->member->result = nullptr;
 	answered = json_is_true(json_object_get(pair, "answered"));
 	from->answered += answered;
 	to->answered += answered;
@@ -230,9 +230,9 @@ static void keep_measured(const struct circle *circle, json_t *pairs)
 static void measure_rail(struct uet_roster *roster, struct uet_plan *plan, const json_t *rails,
 			 size_t rail, json_t *pairs)
 {
-	static const char *const labels[] = {
-		[LOSS] = "counting losses", [RATE] = "timing trains", [HOPS] = "tracing bad paths"
-	};
+	static const char *const labels[] = { [LOSS] = "counting losses",
+					      [RATE] = "timing trains",
+					      [HOPS] = "tracing bad paths" };
 	struct circle circle = { .roster = roster,
 				 .plan = plan,
 				 .rail = json_string_value(json_array_get(rails, rail)),
@@ -268,9 +268,9 @@ static json_t *describe_hosts(struct uet_roster *roster, const json_t *rails)
 						       find_rail(member, rails, rail_index)),
 					"rail", rail);
 		json_array_append_new(hosts, json_pack("{sO sb so}", "name", member->name,
-						       "answered", member->result != NULL, "nics",
-						       member->result ?: json_array()));
-		member->result = NULL;
+						       "answered", member->result != nullptr,
+						       "nics", member->result ?: json_array()));
+		member->result = nullptr;
 	}
 	return hosts;
 }
@@ -282,7 +282,7 @@ json_t *uet_run_rounds(struct uet_roster *roster, struct uet_plan *plan)
 
 	for (size_t rail = 0; rail < json_array_size(rails); rail++)
 		measure_rail(roster, plan, rails, rail, pairs);
-	uet_show_progress(NULL, 0, 0);
+	uet_show_progress(nullptr, 0, 0);
 	json_object_set_new(report, "hosts", describe_hosts(roster, rails));
 	json_object_set_new(report, "rails", rails);
 	json_object_set_new(report, "pairs", pairs);

@@ -61,7 +61,7 @@ static bool wait_for(struct uet_session *session, uint64_t wait_ns,
 		struct pollfd bell = { .fd = session->rail->bell_fd, .events = POLLIN };
 		struct timespec limit = uet_timespec(uet_rail_may_sleep_ns(session->rail, wait_ns));
 
-		ppoll(&bell, 1, &limit, NULL);
+		ppoll(&bell, 1, &limit, nullptr);
 		uet_rail_serve(session->rail, on_answer, session);
 		if (done && done(session))
 			return true;
@@ -107,7 +107,7 @@ void uet_step_begin(struct uet_session *session, size_t packets)
 	session->step++;
 	session->step_packets = packets;
 	session->step_sent = 0;
-	session->latest = (struct uet_probe){ 0 };
+	session->latest = (struct uet_probe){};
 }
 
 void uet_step_send(struct uet_session *session, enum uet_probe_kind kind, unsigned int path,
@@ -143,7 +143,7 @@ uint64_t uet_step_finish(struct uet_session *session, uint64_t quiet_ns)
 		wait_ns = try_again(session, wait_ns);
 	}
 	if (session->pause_ns && !session->abandoned)
-		wait_for(session, session->pause_ns, NULL);
+		wait_for(session, session->pause_ns, nullptr);
 	return session->latest.answer.bits_per_s;
 }
 

@@ -13,12 +13,9 @@
 #define PORTS_SHOWN 12
 #define PAGE_SLOT "@REPORT@"
 
-__asm__(".pushsection .rodata\n"
-	".globl uet_page\n"
-	"uet_page: .incbin \"" UET_SOURCE_DIR "/tools/check/page.html\"\n"
-	".byte 0\n"
-	".popsection");
-extern const char uet_page[] __attribute__((visibility("hidden")));
+static const unsigned char page_bytes[] = {
+#embed "page.html" suffix(, '\0')
+};
 
 static void add_pair(struct uet_table *table, const json_t *pair)
 {
@@ -50,7 +47,7 @@ static void add_pair(struct uet_table *table, const json_t *pair)
 
 static void show_pairs(const json_t *pairs)
 {
-	struct uet_table table = { 0 };
+	struct uet_table table = {};
 	size_t shown = 0;
 
 	uet_table_add(&table, UET_BOLD, "FROM\tTO\tRAIL\tRATE\tSLOWEST\tLOSS\tRTT\tBAD PATHS");
@@ -165,13 +162,13 @@ static int write_escaped(const char *text, size_t len, void *stream)
 
 void uet_write_html(const char *path, const json_t *report)
 {
-	const char *slot = strstr(uet_page, PAGE_SLOT);
+	const char *page = (const char *)page_bytes, *slot = strstr(page, PAGE_SLOT);
 	struct uet_file file;
 
 	if (!path)
 		return;
 	file = uet_file_create(path);
-	fwrite(uet_page, 1, slot - uet_page, file.stream);
+	fwrite(page, 1, slot - page, file.stream);
 	json_dump_callback(report, write_escaped, file.stream, JSON_COMPACT);
 	fputs(slot + strlen(PAGE_SLOT), file.stream);
 	uet_file_commit(&file);

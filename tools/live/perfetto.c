@@ -106,7 +106,7 @@ static void sum_up(struct series *series, uint64_t bin, const uint64_t values[TR
 static void put_series(struct series *series, const struct uet_record *record,
 		       const struct uet_record *end, uint64_t start_ns)
 {
-	uint64_t values[TRACKS] = { 0 };
+	uint64_t values[TRACKS] = {};
 
 	/* A track that stays at 0 is worth seeing too. */
 	for (enum track track = 0; track < FIRST_LEVEL; track++)
@@ -191,7 +191,7 @@ json_t *uet_write_perfetto(const char *path, struct uet_recording *recording)
 
 	qsort(recording->records, recording->count, sizeof(*recording->records), by_peer_and_time);
 	if (!path)
-		return put_all_series(NULL, recording);
+		return put_all_series(nullptr, recording);
 	file = uet_file_create(path);
 	fputs("{\"traceEvents\":[", file.stream);
 	for (size_t i = 0; i < recording->sources->count; i++) {

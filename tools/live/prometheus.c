@@ -18,7 +18,7 @@ static const struct metric endpoint_metrics[] = {
 #define METRIC(name, meaning) { #name, #name "_total", meaning },
 	UET_COUNTERS(METRIC)
 #undef METRIC
-		{ 0 },
+		{},
 };
 
 static const struct metric path_metrics[] = {
@@ -27,7 +27,7 @@ static const struct metric path_metrics[] = {
 	{ "marks", "marks_total", "answers that told of a congestion mark" },
 	{ "trims", "trims_total", "requests that a switch cut short" },
 	{ "rtt_ns", "rtt_seconds", "smoothed round trip, without the peer's own time" },
-	{ 0 },
+	{},
 };
 
 /* A peer has those of a path too. */
@@ -37,7 +37,7 @@ static const struct metric peer_metrics[] = {
 	{ "window_bytes", "window_bytes", "how much may be in flight" },
 	{ "inflight_bytes", "inflight_bytes", "how much is in flight" },
 	{ "oldest_wait_ns", "oldest_wait_seconds", "how long the oldest operation has waited" },
-	{ 0 },
+	{},
 };
 
 struct writer {

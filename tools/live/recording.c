@@ -25,7 +25,7 @@ static struct tap attach(const struct uet_source *source, bool with_headers)
 {
 	uint64_t pid = uet_json_count(source->identity, "pid");
 	struct uet_live *live =
-		mmap(NULL, sizeof(*live), PROT_READ | PROT_WRITE, MAP_SHARED, source->fd, 0);
+		mmap(nullptr, sizeof(*live), PROT_READ | PROT_WRITE, MAP_SHARED, source->fd, 0);
 
 	if (live == MAP_FAILED)
 		uet_die("cannot reach the memory of process %" PRIu64 ": %m", pid);
@@ -115,7 +115,8 @@ void uet_record(struct uet_recording *recording, const struct uet_sources *sourc
 		.with_headers = with_headers,
 		.peers = uet_need(calloc(sources->count, sizeof(*recording->peers))),
 		.records = reserve(RECORDS_MAX * sizeof(*recording->records)),
-		.headers = with_headers ? reserve(RECORDS_MAX * sizeof(*recording->headers)) : NULL,
+		.headers =
+			with_headers ? reserve(RECORDS_MAX * sizeof(*recording->headers)) : nullptr,
 	};
 	for (size_t i = 0; i < sources->count; i++)
 		taps[i] = attach(&sources->all[i], with_headers);
@@ -128,7 +129,7 @@ void uet_record(struct uet_recording *recording, const struct uet_sources *sourc
 		now_ns = uet_monotonic_ns();
 	}
 	drain_all(recording, taps, 0);
-	uet_show_progress(NULL, 0, 0);
+	uet_show_progress(nullptr, 0, 0);
 	recording->end_ns = MIN(recording->end_ns, now_ns);
 	for (size_t i = 0; i < sources->count; i++) {
 		if (!recording->full)

@@ -39,7 +39,7 @@ static json_t *describe_peer(size_t index, const struct uet_live_peer *peer)
 	     path++) {
 		json_t *entry = path->tx_packets
 					? json_pack("{si}", "path", (int)(path - peer->paths))
-					: NULL;
+					: nullptr;
 
 		if (!entry)
 			continue;
@@ -68,7 +68,7 @@ static json_t *describe_endpoint(const struct uet_source *source)
 
 	for (size_t i = 0; i < MIN(source->head.peer_count, UET_LIVE_PEERS); i++) {
 		json_t *entry =
-			uet_source_read_peer(source, i, &peer) ? describe_peer(i, &peer) : NULL;
+			uet_source_read_peer(source, i, &peer) ? describe_peer(i, &peer) : nullptr;
 
 		if (entry && (i || peer.rx_bytes || uet_json_count(entry, "tx_packets")))
 			json_array_append(peers, entry);
@@ -87,7 +87,7 @@ static const json_t *find(const json_t *parent, const char *list, const char *ke
 		if (json_equal(json_object_get(entry, key), json_object_get(like, key)) &&
 		    uet_json_count(entry, "pid") == uet_json_count(like, "pid"))
 			return entry;
-	return NULL;
+	return nullptr;
 }
 
 /* @way is "tx" or "rx". Also adds the rate to that of @total, unless it is NULL. */
@@ -116,7 +116,7 @@ static void add_rates(json_t *endpoint, const json_t *earlier, double seconds)
 		add_rate(peer, then, "tx", seconds, endpoint);
 		add_rate(peer, then, "rx", seconds, endpoint);
 		uet_json_for_each (path, json_object_get(peer, "paths"))
-			add_rate(path, find(then, "paths", "path", path), "tx", seconds, NULL);
+			add_rate(path, find(then, "paths", "path", path), "tx", seconds, nullptr);
 	}
 }
 
@@ -130,7 +130,7 @@ json_t *uet_snapshot_take(const struct uet_filter *filter, const json_t *earlier
 	for (size_t i = 0; i < sources.count; i++)
 		json_array_append_new(endpoints, describe_endpoint(&sources.all[i]));
 	uet_sources_close(&sources);
-	uet_json_for_each (endpoint, earlier ? endpoints : NULL)
+	uet_json_for_each (endpoint, earlier ? endpoints : nullptr)
 		add_rates(endpoint, find(earlier, "endpoints", "address", endpoint), seconds);
 	return json_pack("{so sI so}", "host", uet_host_name(), "time_ns", (json_int_t)now_ns,
 			 "endpoints", endpoints);
@@ -168,7 +168,7 @@ static json_t *flatten(const json_t *snapshot, bool paths)
 		uet_json_for_each (peer, json_object_get(endpoint, "peers")) {
 			if (!paths)
 				add_copy(list, peer, endpoint, peer);
-			uet_json_for_each (path, paths ? json_object_get(peer, "paths") : NULL)
+			uet_json_for_each (path, paths ? json_object_get(peer, "paths") : nullptr)
 				add_copy(list, path, endpoint, peer);
 		}
 	}

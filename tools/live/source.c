@@ -91,7 +91,7 @@ static bool is_a_reader(pid_t pid, const char *fd)
 		return true;
 	while (fgets(line, sizeof(line), info))
 		if (!strncmp(line, FLAGS_LABEL, strlen(FLAGS_LABEL)))
-			flags = strtoul(line + strlen(FLAGS_LABEL), NULL, 8);
+			flags = strtoul(line + strlen(FLAGS_LABEL), nullptr, 8);
 	fclose(info);
 	return flags & O_NONBLOCK;
 }
@@ -109,7 +109,7 @@ static void search_process(struct uet_sources *sources, pid_t pid, const char *j
 	if (!fds)
 		return;
 	for (const struct dirent *entry; (entry = readdir(fds));) {
-		struct uet_source source = { .identity = NULL };
+		struct uet_source source = { .identity = nullptr };
 
 		if (!is_live_memory(dirfd(fds), entry->d_name) || is_a_reader(pid, entry->d_name))
 			continue;
@@ -129,14 +129,14 @@ static void search_process(struct uet_sources *sources, pid_t pid, const char *j
 
 struct uet_sources uet_sources_open(const struct uet_filter *filter, int access)
 {
-	struct uet_sources sources = { 0 };
+	struct uet_sources sources = {};
 	DIR *processes = opendir("/proc");
 
 	if (!processes)
 		uet_die("cannot read /proc: %m");
 	uet_allow_many_files();
 	for (const struct dirent *entry; (entry = readdir(processes));) {
-		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+		pid_t pid = (pid_t)strtol(entry->d_name, nullptr, 10);
 
 		if (pid > 0 && (!filter->pid || filter->pid == (uint64_t)pid))
 			search_process(&sources, pid, filter->job, access);

@@ -6,28 +6,28 @@
 
 static int run(const struct uet_command *command, int argc, char **argv)
 {
-	const char *json_path = NULL, *metrics_path = NULL;
+	const char *json_path = nullptr, *metrics_path = nullptr;
 	bool paths = false, prometheus = false;
 	uint64_t interval_ns = UET_SECOND;
-	struct uet_filter filter = { 0 };
+	struct uet_filter filter = {};
 	const struct uet_option options[] = {
 		UET_FILTER_OPTIONS(&filter),
-		{ "paths", NULL, "list each path too", .flag = &paths },
+		{ "paths", nullptr, "list each path too", .flag = &paths },
 		{ "interval", "TIME", "measure rates over so long (1s)", .ns = &interval_ns,
 		  .least = 10 * UET_MS, .most = 3600 * UET_SECOND },
-		{ "prometheus", NULL, "print Prometheus metrics, at once", .flag = &prometheus },
+		{ "prometheus", nullptr, "print Prometheus metrics, at once", .flag = &prometheus },
 		{ "textfile", "FILE", "replace FILE with those metrics in one step",
 		  .text = &metrics_path },
 		UET_JSON_OPTION(&json_path),
-		{ 0 },
+		{},
 	};
 	json_t *snapshot, *earlier;
 
-	uet_parse_options(command, options, NULL, argc, argv);
+	uet_parse_options(command, options, nullptr, argc, argv);
 	if (prometheus && !metrics_path)
 		metrics_path = "-";
 	uet_file_check_both(json_path, metrics_path);
-	snapshot = uet_snapshot_take(&filter, NULL);
+	snapshot = uet_snapshot_take(&filter, nullptr);
 	if (!metrics_path && json_array_size(json_object_get(snapshot, "endpoints"))) {
 		earlier = snapshot;
 		uet_sleep_ns(interval_ns);

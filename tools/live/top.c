@@ -34,7 +34,7 @@ static void enter_screen(void)
 	struct termios modes;
 
 	/* A whole frame in one write does not flicker. */
-	setvbuf(stdout, NULL, _IOFBF, 0);
+	setvbuf(stdout, nullptr, _IOFBF, 0);
 	reading_keys = !tcgetattr(STDIN_FILENO, &users_modes);
 	modes = users_modes;
 	modes.c_lflag &= ~(ICANON | ECHO);
@@ -53,14 +53,14 @@ static char await_key(uint64_t wait_ns)
 	struct timespec limit = uet_timespec(wait_ns);
 	char key = 0;
 
-	if (ppoll(&keyboard, 1, &limit, NULL) > 0 && read(STDIN_FILENO, &key, 1) != 1)
+	if (ppoll(&keyboard, 1, &limit, nullptr) > 0 && read(STDIN_FILENO, &key, 1) != 1)
 		return 'q';
 	return key;
 }
 
 static void draw(const json_t *snapshot, const struct uet_filter *filter, bool with_paths)
 {
-	struct winsize size = { 0 };
+	struct winsize size = {};
 
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
 	fputs(CLEAR_SCREEN, stdout);
@@ -75,8 +75,8 @@ static void draw(const json_t *snapshot, const struct uet_filter *filter, bool w
 static int run(const struct uet_command *command, int argc, char **argv)
 {
 	uint64_t interval_ns = UET_SECOND, count = UINT64_MAX;
-	struct uet_filter filter = { 0 };
-	const char *json_path = NULL;
+	struct uet_filter filter = {};
+	const char *json_path = nullptr;
 	const struct uet_option options[] = {
 		UET_FILTER_OPTIONS(&filter),
 		{ "interval", "TIME", "refresh so often (1s)", .ns = &interval_ns,
@@ -84,18 +84,18 @@ static int run(const struct uet_command *command, int argc, char **argv)
 		{ "count", "N", "stop after N refreshes", .count = &count, .least = 1,
 		  .most = UINT32_MAX },
 		UET_JSON_OPTION(&json_path),
-		{ 0 },
+		{},
 	};
 	bool on_screen, with_paths = true;
 	json_t *earlier;
 
-	uet_parse_options(command, options, NULL, argc, argv);
+	uet_parse_options(command, options, nullptr, argc, argv);
 	uet_file_check(json_path);
 	uet_catch_interrupts();
 	on_screen = uet_is_terminal(stdout) && !uet_is_stdout(json_path);
 	if (on_screen)
 		enter_screen();
-	earlier = uet_snapshot_take(&filter, NULL);
+	earlier = uet_snapshot_take(&filter, nullptr);
 	for (uint64_t i = 0; i < count; i++) {
 		char key = await_key(i ? interval_ns : MIN(interval_ns, FIRST_INTERVAL_NS));
 		json_t *snapshot;

@@ -12,7 +12,7 @@
 static void print(const json_t *summaries, const struct uet_recording *recording)
 {
 	double seconds = (double)(recording->end_ns - recording->start_ns) / UET_SECOND;
-	struct uet_table table = { 0 };
+	struct uet_table table = {};
 
 	if (!recording->count) {
 		puts("No packet came or went.");
@@ -51,9 +51,9 @@ static void tell_gaps(const struct uet_recording *recording)
 
 static int run(const struct uet_command *command, int argc, char **argv)
 {
-	const char *json_path = NULL, *pcap_path = NULL;
+	const char *json_path = nullptr, *pcap_path = nullptr;
 	uint64_t duration_ns = UET_SECOND;
-	struct uet_filter filter = { 0 };
+	struct uet_filter filter = {};
 	const struct uet_option options[] = {
 		UET_FILTER_OPTIONS(&filter),
 		{ "for", "TIME", "trace for so long, or until an interrupt (1s)",
@@ -62,13 +62,13 @@ static int run(const struct uet_command *command, int argc, char **argv)
 		  "write the trace to FILE (" DEFAULT_PATH ", unless --pcap is given)",
 		  .text = &json_path },
 		{ "pcap", "FILE", "write the packets' headers to FILE", .text = &pcap_path },
-		{ 0 },
+		{},
 	};
 	struct uet_recording recording;
 	struct uet_sources sources;
 	json_t *summaries;
 
-	uet_parse_options(command, options, NULL, argc, argv);
+	uet_parse_options(command, options, nullptr, argc, argv);
 	if (!json_path && !pcap_path)
 		json_path = DEFAULT_PATH;
 	uet_file_check_both(json_path, pcap_path);

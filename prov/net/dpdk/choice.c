@@ -25,8 +25,8 @@ static size_t walk(const char *list, size_t wanted, FILE *out)
 
 bool uet_choose_device(const char *list, unsigned int rank, char *device, size_t room)
 {
-	size_t count = walk(list, 0, NULL);
-	FILE *out = count ? fmemopen(device, room, "w") : NULL;
+	size_t count = walk(list, 0, nullptr);
+	FILE *out = count ? fmemopen(device, room, "w") : nullptr;
 
 	if (!out)
 		return false;

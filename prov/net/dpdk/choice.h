@@ -8,5 +8,5 @@
  * Copies the device of @rank, with its arguments, from @list. Commas, spaces and semicolons all
  * separate, and a word with "=" belongs to the device before it. False if there is none that fits.
  */
-UET_MUST_CHECK bool uet_choose_device(const char *list, unsigned int rank, char *device,
-				      size_t room);
+[[nodiscard]] bool uet_choose_device(const char *list, unsigned int rank, char *device,
+				     size_t room);

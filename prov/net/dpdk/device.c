@@ -64,9 +64,9 @@ static void add_default_arguments(char *devargs, unsigned int mtu)
 static const char *find_argument(const struct rte_eth_dev_info *info, const char *key)
 {
 	const struct rte_devargs *devargs = rte_dev_devargs(info->device);
-	const char *found = devargs && devargs->args ? strstr(devargs->args, key) : NULL;
+	const char *found = devargs && devargs->args ? strstr(devargs->args, key) : nullptr;
 
-	return found ? found + strlen(key) : NULL;
+	return found ? found + strlen(key) : nullptr;
 }
 
 static unsigned int argument_of(const struct rte_eth_dev_info *info, const char *key,
@@ -74,7 +74,7 @@ static unsigned int argument_of(const struct rte_eth_dev_info *info, const char 
 {
 	const char *value = find_argument(info, key);
 
-	return value ? strtoul(value, NULL, 0) : if_absent;
+	return value ? strtoul(value, nullptr, 0) : if_absent;
 }
 
 /* A tap device is on the link of the interface that it is told to share, if any. */
@@ -146,7 +146,7 @@ static int start_port(struct uet_device *device, const struct uet_iface *iface)
 {
 	uint16_t id = device->id, rx_slots = RING_SLOTS, tx_slots = RING_SLOTS;
 	unsigned int node = rte_eth_dev_socket_id(id);
-	struct rte_eth_conf conf = { 0 };
+	struct rte_eth_conf conf = {};
 	struct rte_eth_dev_info info;
 	unsigned int room;
 	int error = rte_eth_dev_info_get(id, &info);
@@ -162,11 +162,11 @@ static int start_port(struct uet_device *device, const struct uet_iface *iface)
 	error = rte_eth_dev_configure(id, 1, 1, &conf);
 	error = error ?: rte_eth_dev_adjust_nb_rx_tx_desc(id, &rx_slots, &tx_slots);
 	error = error ?: create_pool(device, OWN_BUFFERS + buffers_held_by(&info), room);
-	error = error ?: rte_eth_rx_queue_setup(id, 0, rx_slots, node, NULL, device->pool);
-	error = error ?: rte_eth_tx_queue_setup(id, 0, tx_slots, node, NULL);
+	error = error ?: rte_eth_rx_queue_setup(id, 0, rx_slots, node, nullptr, device->pool);
+	error = error ?: rte_eth_tx_queue_setup(id, 0, tx_slots, node, nullptr);
 	/* tap only pretends before it has queues, and mlx5 refuses once started. */
 	if (!error && device->ifindex && iface->index)
-		device->isolated = !rte_flow_isolate(id, true, NULL);
+		device->isolated = !rte_flow_isolate(id, true, nullptr);
 	error = error ?: rte_eth_dev_start(id);
 	error = error ?: rte_eth_macaddr_get(id, &device->mac);
 	device->rx_slots = device->rx_slots ?: rx_slots;
@@ -178,9 +178,9 @@ static int start_port(struct uet_device *device, const struct uet_iface *iface)
 
 static struct rte_eth_link read_link(const struct uet_device *device)
 {
-	struct rte_eth_link link = { 0 };
+	struct rte_eth_link link = {};
 
-	return rte_eth_link_get_nowait(device->id, &link) ? (struct rte_eth_link){ 0 } : link;
+	return rte_eth_link_get_nowait(device->id, &link) ? (struct rte_eth_link){} : link;
 }
 
 bool uet_device_link_up(const struct uet_device *device)
@@ -312,15 +312,15 @@ struct rte_flow *uet_device_steer(const struct uet_device *device, const struct 
 {
 	struct rte_flow_item_ipv4 v4 = { .hdr.dst_addr = addr->ip.s6_addr32[3] };
 	struct rte_flow_item_ipv4 v4_mask = { .hdr.dst_addr = UINT32_MAX };
-	struct rte_flow_item_ipv6 v6 = { 0 }, v6_mask = { 0 };
+	struct rte_flow_item_ipv6 v6 = {}, v6_mask = {};
 	struct rte_flow_item_udp udp = { .hdr.dst_port = htons(addr->port) };
 	struct rte_flow_item_udp udp_mask = { .hdr.dst_port = UINT16_MAX };
 	const struct rte_flow_item pattern[] = {
 		{ .type = RTE_FLOW_ITEM_TYPE_ETH },
 		uet_ip_is_v4(&addr->ip)
-			? (struct rte_flow_item){ RTE_FLOW_ITEM_TYPE_IPV4, &v4, NULL, &v4_mask }
-			: (struct rte_flow_item){ RTE_FLOW_ITEM_TYPE_IPV6, &v6, NULL, &v6_mask },
-		{ RTE_FLOW_ITEM_TYPE_UDP, &udp, NULL, &udp_mask },
+			? (struct rte_flow_item){ RTE_FLOW_ITEM_TYPE_IPV4, &v4, nullptr, &v4_mask }
+			: (struct rte_flow_item){ RTE_FLOW_ITEM_TYPE_IPV6, &v6, nullptr, &v6_mask },
+		{ RTE_FLOW_ITEM_TYPE_UDP, &udp, nullptr, &udp_mask },
 		{ .type = RTE_FLOW_ITEM_TYPE_END },
 	};
 	const struct rte_flow_action actions[] = {

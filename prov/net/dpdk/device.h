@@ -23,8 +23,8 @@ struct uet_device {
 
 /* Opens the device that falls to this local rank, for frames as long as those of @iface. Call it at
  * most once. */
-UET_MUST_CHECK int uet_device_open(struct uet_device *device, const struct uet_settings *settings,
-				   const struct uet_iface *iface, struct uet_net_failure *failure);
+[[nodiscard]] int uet_device_open(struct uet_device *device, const struct uet_settings *settings,
+				  const struct uet_iface *iface, struct uet_net_failure *failure);
 
 /* Has an isolated device take what is sent to @addr. Returns NULL with rte_errno set. */
 struct rte_flow *uet_device_steer(const struct uet_device *device, const struct uet_addr *addr);

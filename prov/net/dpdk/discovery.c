@@ -9,7 +9,7 @@
 #define ND_OPTION_UNIT 8
 
 /* A solicitation or an advertisement. It lies in the frame at an odd multiple of 2 bytes. */
-struct __attribute__((packed)) nd_message {
+struct [[gnu::packed]] nd_message {
 	uint8_t type, code;
 	uint16_t checksum;
 	uint32_t flags;

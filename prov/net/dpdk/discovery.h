@@ -13,7 +13,7 @@ struct uet_discovery {
 };
 
 /* False if @frame is not such a message. */
-UET_MUST_CHECK bool uet_discovery_read(struct rte_mbuf *frame, struct uet_discovery *message);
+[[nodiscard]] bool uet_discovery_read(struct rte_mbuf *frame, struct uet_discovery *message);
 
 /* Fills in an empty @frame. */
 void uet_discovery_write(struct rte_mbuf *frame, const struct uet_discovery *message);

@@ -84,7 +84,7 @@ static int open_route(struct uet_net *net, struct uet_route *route)
 	route->train_bytes = 0;
 	set_rate(route, device, &endpoint->iface);
 	route->jitter_ns = UET_HOST_JITTER_NS;
-	route->state = NULL;
+	route->state = nullptr;
 	if (uet_ip_equal(from, to))
 		return 0;
 	route->state = uet_neighbour_get(endpoint->port, &hop.next);
@@ -177,7 +177,8 @@ static size_t send_burst(struct uet_net *net, struct uet_burst *burst)
 	return lost;
 }
 
-UET_COLD static void count_corrupt(struct endpoint *endpoint, const struct uet_ip_packet *packet)
+[[gnu::cold]] static void count_corrupt(struct endpoint *endpoint,
+					const struct uet_ip_packet *packet)
 {
 	endpoint->corrupt_frames++;
 	if (endpoint->offload_reported || !uet_frame_udp_unfinished(packet))

@@ -36,9 +36,9 @@ static bool has_hugepages(void)
 		const char *name = strsep(&value, ":");
 
 		if (value && !strcmp(name, "HugePages_Free"))
-			free_pages = strtoul(value, NULL, 10);
+			free_pages = strtoul(value, nullptr, 10);
 		else if (value && !strcmp(name, "Hugepagesize"))
-			page_kib = strtoul(value, NULL, 10);
+			page_kib = strtoul(value, nullptr, 10);
 	}
 	fclose(meminfo);
 	return free_pages * page_kib >= MEMORY_MIB * UET_KIB;
@@ -90,7 +90,7 @@ static void *run_init(void *argument)
 
 	if (rte_eal_init(start->word_count, start->words) < 0 && rte_errno != EALREADY)
 		start->error = rte_errno ? -rte_errno : -ENODEV;
-	return NULL;
+	return nullptr;
 }
 
 /* EAL pins the thread that starts it, and its own thread inherits that one's signal mask. */
@@ -102,12 +102,12 @@ static void init_on_spare_thread(struct start *start)
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &callers);
-	error = pthread_create(&thread, NULL, run_init, start);
-	pthread_sigmask(SIG_SETMASK, &callers, NULL);
+	error = pthread_create(&thread, nullptr, run_init, start);
+	pthread_sigmask(SIG_SETMASK, &callers, nullptr);
 	if (error)
 		start->error = -error;
 	else
-		pthread_join(thread, NULL);
+		pthread_join(thread, nullptr);
 }
 
 int uet_eal_start(const char *user_args, const char *device, struct uet_net_failure *failure)

@@ -8,5 +8,5 @@
  * Starts EAL with @user_args, which may be NULL, and with access to @device alone. Does nothing
  * if EAL runs already. Call it at most once.
  */
-UET_MUST_CHECK int uet_eal_start(const char *user_args, const char *device,
-				 struct uet_net_failure *failure);
+[[nodiscard]] int uet_eal_start(const char *user_args, const char *device,
+				struct uet_net_failure *failure);

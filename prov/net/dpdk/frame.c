@@ -7,7 +7,7 @@
 #define IPV6_TOS_SHIFT 20
 
 #ifdef __x86_64__
-#define WITH_WIDE_VECTORS __attribute__((target_clones("avx2", "default")))
+#define WITH_WIDE_VECTORS [[gnu::target_clones("avx2", "default")]]
 #else
 #define WITH_WIDE_VECTORS
 #endif
@@ -25,8 +25,8 @@ static uint16_t fold(uint64_t sum)
  */
 WITH_WIDE_VECTORS static uint64_t sum_bytes(const uint8_t *bytes, size_t len)
 {
-	typedef uint64_t lanes __attribute__((vector_size(32)));
-	lanes whole = { 0 }, high = { 0 }, block[2], sum;
+	typedef uint64_t lanes [[gnu::vector_size(32)]];
+	lanes whole = {}, high = {}, block[2], sum;
 
 	for (; len >= sizeof(block); len -= sizeof(block), bytes += sizeof(block)) {
 		memcpy(&block[0], bytes, sizeof(lanes));

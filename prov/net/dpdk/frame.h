@@ -34,7 +34,7 @@ void uet_frame_finish_udp(struct rte_mbuf *frame, const struct uet_ip_packet *pa
  * False unless @frame holds a sound IP header, of no fragment, and 8 bytes after it. The rest of
  * the payload may be missing: see uet_frame_is_whole().
  */
-UET_MUST_CHECK bool uet_frame_read_ip(struct rte_mbuf *frame, struct uet_ip_packet *packet);
+[[nodiscard]] bool uet_frame_read_ip(struct rte_mbuf *frame, struct uet_ip_packet *packet);
 
 static inline bool uet_frame_is_whole(const struct rte_mbuf *frame,
 				      const struct uet_ip_packet *packet)

@@ -35,7 +35,7 @@ static struct uet_neighbour *find(struct uet_port *port, const struct in6_addr *
 	uet_hash_for_each_match (neighbour, &port->neighbours, hash, struct uet_neighbour, node)
 		if (uet_ip_equal(&neighbour->ip, ip))
 			return neighbour;
-	return NULL;
+	return nullptr;
 }
 
 struct uet_neighbour *uet_neighbour_get(struct uet_port *port, const struct in6_addr *ip)
@@ -142,8 +142,8 @@ void uet_neighbours_consult_kernel(struct uet_port *port, uint64_t now_ns)
 				consult_kernel(port, neighbour, now_ns);
 }
 
-static UET_COLD void ask(struct uet_port *port, struct uet_neighbour *neighbour,
-			 const struct in6_addr *asker, uint64_t now_ns)
+[[gnu::cold]] static void ask(struct uet_port *port, struct uet_neighbour *neighbour,
+			      const struct in6_addr *asker, uint64_t now_ns)
 {
 	/* What has waited through a whole question is being sent again by now. */
 	rte_pktmbuf_free_bulk(neighbour->parked, unpark(port, neighbour));

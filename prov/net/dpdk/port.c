@@ -40,7 +40,7 @@ static void close_port(int status, void *argument)
  * Endpoints that are still open drain in libfabric's destructor, which may run after this one. An
  * exit handler that is registered now runs after them all.
  */
-__attribute__((destructor)) static void close_port_last(void)
+[[gnu::destructor]] static void close_port_last(void)
 {
 	if (opening.tried && !opening.error && opening.fork_generation == uet_fork_generation())
 		on_exit(close_port, &the_port);
@@ -104,7 +104,7 @@ void uet_port_detach(struct uet_port *port, struct uet_inbox *inbox)
 	pthread_mutex_lock(&port->lock);
 	uet_hash_remove(&port->inboxes, &inbox->node);
 	if (inbox->rule && !port->closed)
-		rte_flow_destroy(port->device.id, inbox->rule, &(struct rte_flow_error){ 0 });
+		rte_flow_destroy(port->device.id, inbox->rule, &(struct rte_flow_error){});
 	while (inbox->head != inbox->tail)
 		rte_pktmbuf_free(inbox->arrivals[inbox->head++ % UET_INBOX_FRAMES].frame);
 	pthread_mutex_unlock(&port->lock);
@@ -117,7 +117,7 @@ static struct uet_inbox *find_inbox(struct uet_port *port, const struct uet_ip_p
 	uet_hash_for_each_match (inbox, &port->inboxes, to.port, struct uet_inbox, node)
 		if (uet_addr_same_port(&inbox->addr, &to))
 			return inbox;
-	return NULL;
+	return nullptr;
 }
 
 static bool put_in_inbox(struct uet_port *port, const struct uet_arrival *arrival)

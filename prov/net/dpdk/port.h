@@ -40,11 +40,11 @@ struct uet_port {
 };
 
 /* Opens the port on first use. These take the lock themselves. */
-UET_MUST_CHECK int uet_port_get(const struct uet_settings *settings, const struct uet_iface *iface,
-				struct uet_port **port, struct uet_net_failure *failure);
+[[nodiscard]] int uet_port_get(const struct uet_settings *settings, const struct uet_iface *iface,
+			       struct uet_port **port, struct uet_net_failure *failure);
 /* Detach whatever the result. */
-UET_MUST_CHECK int uet_port_attach(struct uet_port *port, struct uet_inbox *inbox,
-				   struct uet_net_failure *failure);
+[[nodiscard]] int uet_port_attach(struct uet_port *port, struct uet_inbox *inbox,
+				  struct uet_net_failure *failure);
 void uet_port_detach(struct uet_port *port, struct uet_inbox *inbox);
 
 /* Takes @frames that are for the port's own address, which no NIC would turn back. */

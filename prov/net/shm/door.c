@@ -28,7 +28,7 @@ struct offer {
 	struct uet_addr from;
 	struct iovec piece;
 	struct msghdr message;
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 };
 
 /* Each type of socket has names of its own, so the listener and the bell share this one. */
@@ -120,7 +120,7 @@ void uet_door_ring_bell(const struct uet_addr *peer)
 
 void uet_door_silence_bell(const struct uet_door *door)
 {
-	for (int i = 0; i < CALLERS_AT_ONCE && recv(door->bell, NULL, 0, 0) >= 0; i++)
+	for (int i = 0; i < CALLERS_AT_ONCE && recv(door->bell, nullptr, 0, 0) >= 0; i++)
 		;
 }
 
@@ -181,7 +181,8 @@ bool uet_door_needs_answer(const struct uet_door *door)
 
 static bool let_visitor_in(struct uet_door *door)
 {
-	int fd = uet_fd_adopt(accept4(door->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
+	int fd = uet_fd_adopt(
+		accept4(door->listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
 
 	if (fd < 0)
 		return false;
@@ -210,7 +211,7 @@ static bool hear_visitor(struct uet_door *door, size_t visitor, struct uet_ring 
 	if (len < 0 && errno == EAGAIN)
 		return false;
 	dismiss(door, visitor);
-	control = len < 0 ? NULL : CMSG_FIRSTHDR(&offer.message);
+	control = len < 0 ? nullptr : CMSG_FIRSTHDR(&offer.message);
 	if (!control || control->cmsg_type != SCM_RIGHTS)
 		return false;
 	memcpy(&ring_fd, CMSG_DATA(control), sizeof(ring_fd));

@@ -19,7 +19,7 @@ struct uet_door {
 	size_t visitor_count;
 };
 
-UET_MUST_CHECK bool uet_door_open(struct uet_door *door, const struct uet_addr *self);
+[[nodiscard]] bool uet_door_open(struct uet_door *door, const struct uet_addr *self);
 void uet_door_close(struct uet_door *door);
 
 /* Whether @peer has a door on this host. */
@@ -32,8 +32,8 @@ void uet_door_offer(const struct uet_door *door, const struct uet_addr *peer, ui
 /* Whether wait_fd was readable. If so, admit until there is none. */
 bool uet_door_needs_answer(const struct uet_door *door);
 /* Accepts one ring that our own user has offered; false if there is none. */
-UET_MUST_CHECK bool uet_door_admit(struct uet_door *door, struct uet_ring *ring,
-				   struct uet_addr *peer);
+[[nodiscard]] bool uet_door_admit(struct uet_door *door, struct uet_ring *ring,
+				  struct uet_addr *peer);
 /* Only for the thread that sleeps on wait_fd, which would otherwise miss the bell. */
 void uet_door_silence_bell(const struct uet_door *door);
 

@@ -33,7 +33,7 @@ static void drop_finished(struct uet_shm *shm)
 
 void uet_shm_admit_readers(struct uet_shm *shm)
 {
-	struct uet_shm_reader reader = { 0 };
+	struct uet_shm_reader reader = {};
 
 	while (uet_door_admit(&shm->door, &reader.ring, &reader.peer)) {
 		struct uet_shm_reader *readers =
@@ -48,7 +48,7 @@ void uet_shm_admit_readers(struct uet_shm *shm)
 	}
 }
 
-static UET_COLD void reject(struct uet_ring *ring)
+[[gnu::cold]] static void reject(struct uet_ring *ring)
 {
 	atomic_store(&ring->memory->state, UET_RING_CLOSED);
 	atomic_store(&uet_ring_record_at(ring, ring->position)->len, 0);

@@ -15,7 +15,8 @@ static size_t overhead_bytes(void)
 static bool map(struct uet_ring *ring, int fd, uint32_t size)
 {
 	size_t bytes = size + overhead_bytes();
-	void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
+	void *memory =
+		mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
 
 	if (memory == MAP_FAILED)
 		return false;
@@ -66,7 +67,7 @@ void uet_ring_close(struct uet_ring *ring)
 		return;
 	atomic_store(&ring->memory->state, UET_RING_CLOSED);
 	munmap(ring->memory, ring->size + overhead_bytes());
-	*ring = (struct uet_ring){ 0 };
+	*ring = (struct uet_ring){};
 }
 
 /* Leaves room for the length of the record that will start at @end. */

@@ -20,11 +20,11 @@ enum uet_ring_state {
 };
 
 struct uet_ring_memory {
-	_Alignas(UET_CACHE_PAIR) _Atomic uint32_t state;
-	_Alignas(UET_CACHE_PAIR) _Atomic uint32_t wake_wanted;
-	_Alignas(UET_CACHE_PAIR) _Atomic uint64_t released; /* the reader is done up to here */
+	alignas(UET_CACHE_PAIR) _Atomic uint32_t state;
+	alignas(UET_CACHE_PAIR) _Atomic uint32_t wake_wanted;
+	alignas(UET_CACHE_PAIR) _Atomic uint64_t released; /* the reader is done up to here */
 	/* A record is never split: the last of a lap runs on into spare room past the end. */
-	_Alignas(UET_CACHE_PAIR) uint8_t records[];
+	alignas(UET_CACHE_PAIR) uint8_t records[];
 };
 
 /* Starts on a cache line. The reader waits on the length, which is written last. */
@@ -32,7 +32,7 @@ struct uet_ring_record {
 	_Atomic uint32_t len;
 	uint16_t from_port;
 	uint8_t tos;
-	_Alignas(8) uint8_t packet[];
+	alignas(8) uint8_t packet[];
 };
 
 /* One side's view. Positions are in bytes, and run freely. */
@@ -44,9 +44,9 @@ struct uet_ring {
 };
 
 /* Makes a ring for writing. Returns a descriptor to give to the reader and then close, or -1. */
-UET_MUST_CHECK int uet_ring_create(struct uet_ring *ring, uint32_t size);
+[[nodiscard]] int uet_ring_create(struct uet_ring *ring, uint32_t size);
 /* Maps a ring for reading, and tells the writer. False if @fd is no ring on offer. */
-UET_MUST_CHECK bool uet_ring_accept(struct uet_ring *ring, int fd);
+[[nodiscard]] bool uet_ring_accept(struct uet_ring *ring, int fd);
 /* Does nothing if there is no ring. The reader can still read what was written. */
 void uet_ring_close(struct uet_ring *ring);
 

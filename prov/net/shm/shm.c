@@ -60,7 +60,7 @@ static void sweep_if_due(struct uet_shm *shm)
 	uet_shm_sweep_readers(shm);
 }
 
-static UET_COLD void keep_house(struct uet_shm *shm)
+[[gnu::cold]] static void keep_house(struct uet_shm *shm)
 {
 	shm->door_at_ns = shm->now_ns + DOOR_LOOK_NS;
 	if (uet_door_needs_answer(&shm->door))

@@ -26,7 +26,7 @@ struct uet_shm_writer {
 
 void uet_shm_writer_open(struct uet_route *route)
 {
-	route->writer = uet_door_exists(&route->to) ? calloc(1, sizeof(*route->writer)) : NULL;
+	route->writer = uet_door_exists(&route->to) ? calloc(1, sizeof(*route->writer)) : nullptr;
 	if (route->writer)
 		route->writer->route = route;
 }
@@ -49,7 +49,7 @@ void uet_shm_writer_close(struct uet_shm *shm, struct uet_route *route)
 {
 	return_to_network(shm, route->writer);
 	free(route->writer);
-	route->writer = NULL;
+	route->writer = nullptr;
 }
 
 size_t uet_shm_write(struct uet_shm *shm, const struct uet_burst *burst)
@@ -80,7 +80,7 @@ size_t uet_shm_write(struct uet_shm *shm, const struct uet_burst *burst)
 	return lost;
 }
 
-static UET_COLD void offer(struct uet_shm *shm, struct uet_shm_writer *writer, uint32_t size)
+[[gnu::cold]] static void offer(struct uet_shm *shm, struct uet_shm_writer *writer, uint32_t size)
 {
 	writer->offer_pause_ns = MAX(2 * writer->offer_pause_ns, OFFER_PAUSE_MIN_NS);
 	writer->offer_at_ns = shm->now_ns + writer->offer_pause_ns;
@@ -93,7 +93,7 @@ static UET_COLD void offer(struct uet_shm *shm, struct uet_shm_writer *writer, u
 		uet_list_append(&shm->writers, &writer->link);
 }
 
-static UET_COLD void follow_offer(struct uet_shm *shm, struct uet_shm_writer *writer)
+[[gnu::cold]] static void follow_offer(struct uet_shm *shm, struct uet_shm_writer *writer)
 {
 	enum uet_ring_state state = uet_ring_state(&writer->offered);
 
@@ -103,7 +103,7 @@ static UET_COLD void follow_offer(struct uet_shm *shm, struct uet_shm_writer *wr
 		return;
 	close_ring(shm, &writer->ring);
 	writer->ring = writer->offered;
-	writer->offered = (struct uet_ring){ 0 };
+	writer->offered = (struct uet_ring){};
 	writer->offer_at_ns = writer->offer_pause_ns = 0;
 	writer->is_new = true;
 	/* The rest is for acknowledgements, and for what the reader has yet to release. */

@@ -116,7 +116,7 @@ static int int_in(const struct cmsghdr *control)
 /* Returns the message's stamp in real time, or 0 if it has none. */
 static int64_t read_controls(struct msghdr *message, struct uet_rx_train *train)
 {
-	struct timespec stamp = { 0 };
+	struct timespec stamp = {};
 
 	for (struct cmsghdr *control = CMSG_FIRSTHDR(message); control;
 	     control = CMSG_NXTHDR(message, control)) {
@@ -160,7 +160,7 @@ static bool read_train(struct uet_udp_rx *rx, size_t slot, struct uet_rx_train *
  */
 static size_t measure_backlog(const struct uet_udp *udp)
 {
-	uint32_t memory[SK_MEMINFO_VARS] = { 0 };
+	uint32_t memory[SK_MEMINFO_VARS] = {};
 	socklen_t len = sizeof(memory);
 	size_t already_read = MIN(udp->rx.drained_bytes, udp->rx.socket_bytes / 4);
 
@@ -222,7 +222,7 @@ static long fill_slots(int fd, struct uet_udp_rx *rx)
 	long len;
 
 	if (rx->batch > 1)
-		return syscall(SYS_recvmmsg, fd, rx->messages, rx->batch, 0, NULL);
+		return syscall(SYS_recvmmsg, fd, rx->messages, rx->batch, 0, nullptr);
 	len = syscall(SYS_recvmsg, fd, &rx->messages->msg_hdr, 0);
 	rx->messages->msg_len = len;
 	return len >= 0;

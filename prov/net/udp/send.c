@@ -13,8 +13,8 @@ struct run {
 	size_t packets;
 	size_t packet_len;
 	/* The packet length, the TOS and the interface. */
-	_Alignas(struct cmsghdr) char control[2 * CMSG_SPACE(sizeof(int)) +
-					      CMSG_SPACE(sizeof(struct in6_pktinfo))];
+	alignas(struct cmsghdr) char control[2 * CMSG_SPACE(sizeof(int)) +
+					     CMSG_SPACE(sizeof(struct in6_pktinfo))];
 };
 
 struct sending {
@@ -173,8 +173,8 @@ static size_t send_singly(struct uet_udp *udp, int fd, const struct run *run, st
 }
 
 /* Deals with a run that @fd refused with @error, and returns how many of its packets were lost. */
-UET_COLD static size_t salvage(struct uet_udp *udp, int fd, int error, const struct run *run,
-			       struct msghdr *message)
+[[gnu::cold]] static size_t salvage(struct uet_udp *udp, int fd, int error, const struct run *run,
+				    struct msghdr *message)
 {
 	if (run->packets > 1 && (error == EINVAL || error == EIO || error == ENOPROTOOPT))
 		return send_singly(udp, fd, run, message);
@@ -195,7 +195,7 @@ static int address(struct sending *sending, unsigned int entropy, struct mmsghdr
 			 uet_udp_shortcut_take(&udp->shortcuts, &route->to, entropy, fd);
 
 	for (size_t i = 0; i < count; i++) {
-		messages[i].msg_hdr.msg_name = connected ? NULL : &sending->to;
+		messages[i].msg_hdr.msg_name = connected ? nullptr : &sending->to;
 		messages[i].msg_hdr.msg_namelen = connected ? 0 : sending->to_len;
 	}
 	return fd;

@@ -77,7 +77,7 @@ static struct uet_udp_senders *find_or_create(const struct in6_addr *ip, uint16_
 
 	created = malloc(sizeof(*created));
 	if (!created)
-		return NULL;
+		return nullptr;
 	*created = (struct uet_udp_senders){ .fork_generation = uet_fork_generation(),
 					     .ip = *ip,
 					     .last_port = last_port,

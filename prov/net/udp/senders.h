@@ -37,7 +37,7 @@ void uet_udp_senders_put(struct uet_udp_senders *senders);
 /* Sets the options of any socket that sends. */
 void uet_udp_prepare_sender(int fd, const struct in6_addr *ip);
 
-UET_COLD int uet_udp_senders_open(struct uet_udp_senders *senders, unsigned int index);
+[[gnu::cold]] int uet_udp_senders_open(struct uet_udp_senders *senders, unsigned int index);
 
 /* The socket for @entropy, or @own_fd where it has none. */
 static inline int uet_udp_senders_fd(struct uet_udp_senders *senders, unsigned int entropy,

@@ -4,12 +4,12 @@
 /* Connecting can change the socket's IPv6 flow label, and so its path; it must be rare. */
 #define STREAK_TO_CONNECT 1024
 
-static UET_COLD bool connect_to(int fd, const struct uet_addr *to, struct uet_addr *connected)
+[[gnu::cold]] static bool connect_to(int fd, const struct uet_addr *to, struct uet_addr *connected)
 {
 	union uet_sockaddr name;
 	socklen_t len = uet_ip_to_sockaddr(&to->ip, to->port, &name);
 
-	*connected = connect(fd, &name.any, len) ? (struct uet_addr){ 0 } : *to;
+	*connected = connect(fd, &name.any, len) ? (struct uet_addr){} : *to;
 	return connected->port;
 }
 

@@ -38,13 +38,13 @@ static int open_route(struct uet_net *net, struct uet_route *route)
 	route->bits_per_s = udp->iface.bits_per_s ?: UET_GUESSED_BITS_PER_S;
 	route->rate_is_true = uet_iface_knows_rate(&udp->iface);
 	route->jitter_ns = UET_HOST_JITTER_NS;
-	route->state = steered ? &udp->iface : NULL;
+	route->state = steered ? &udp->iface : nullptr;
 	return 0;
 }
 
 static void close_route(struct uet_net *net, struct uet_route *route)
 {
-	route->state = NULL;
+	route->state = nullptr;
 }
 
 static void close_udp(struct uet_net *net)

@@ -15,8 +15,8 @@ struct uet_udp_rx_slot {
 	struct iovec buffer;
 	union uet_sockaddr from;
 	/* The time stamp, the TOS and the packet length of a train. */
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct timespec)) +
-					      2 * CMSG_SPACE(sizeof(int))];
+	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct timespec)) +
+					     2 * CMSG_SPACE(sizeof(int))];
 };
 
 struct uet_udp_rx {
@@ -56,6 +56,6 @@ static inline const struct uet_iface *uet_udp_steered_iface(const struct uet_rou
 size_t uet_udp_send(struct uet_net *net, struct uet_burst *burst);
 
 /* Prepares the endpoint's socket and the buffers; false without memory. */
-UET_MUST_CHECK bool uet_udp_rx_init(struct uet_udp *udp);
+[[nodiscard]] bool uet_udp_rx_init(struct uet_udp *udp);
 void uet_udp_rx_fini(struct uet_udp *udp);
 size_t uet_udp_receive(struct uet_net *net, const struct uet_rx_train **trains);

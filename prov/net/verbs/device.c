@@ -49,7 +49,7 @@ static int find_port(struct uet_roce *roce, const struct in6_addr *ip, struct ib
 			refused = true;
 		} else if (!find_gid(roce, ip, port)) {
 			ibv_close_device(roce->context);
-			roce->context = NULL;
+			roce->context = nullptr;
 		}
 	}
 	if (devices)
@@ -75,7 +75,7 @@ static int find_port(struct uet_roce *roce, const struct in6_addr *ip, struct ib
 int uet_roce_open(struct uet_roce *roce, const struct uet_addr *local,
 		  struct uet_net_failure *failure)
 {
-	struct ibv_port_attr port = { 0 };
+	struct ibv_port_attr port = {};
 	const char *name;
 	int error;
 
@@ -129,7 +129,7 @@ static struct ibv_ah *find_path(struct uet_roce *roce, const struct path *wanted
 		if (path->entropy == wanted->entropy && path->tos == wanted->tos &&
 		    uet_ip_equal(&path->host, &wanted->host))
 			return path->handle;
-	return NULL;
+	return nullptr;
 }
 
 /* All processes share a NIC's handles. Every host that we send to has the one of our probes. */
@@ -145,7 +145,7 @@ static struct ibv_ah *borrow_handle(struct uet_roce *roce, const struct in6_addr
 	return handle;
 }
 
-static UET_COLD struct ibv_ah *add_path(struct uet_roce *roce, struct path wanted)
+[[gnu::cold]] static struct ibv_ah *add_path(struct uet_roce *roce, struct path wanted)
 {
 	struct ibv_ah_attr attr = {
 		.grh = { .flow_label = 1 + (roce->label_seed + wanted.entropy) % FLOW_LABEL_MAX,
@@ -158,14 +158,14 @@ static UET_COLD struct ibv_ah *add_path(struct uet_roce *roce, struct path wante
 	struct path *path = malloc(sizeof(*path));
 
 	if (!path)
-		return NULL;
+		return nullptr;
 	memcpy(&attr.grh.dgid, &wanted.host, sizeof(wanted.host));
 	wanted.handle = ibv_create_ah(roce->pd, &attr);
 	wanted.borrowed = !wanted.handle;
 	wanted.handle = wanted.handle ?: borrow_handle(roce, &wanted.host);
 	if (!wanted.handle) {
 		free(path);
-		return NULL;
+		return nullptr;
 	}
 	*path = wanted;
 	uet_hash_insert(&roce->paths, &path->node, hash_of(path));

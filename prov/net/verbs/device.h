@@ -18,8 +18,8 @@ struct uet_roce {
 };
 
 /* Call uet_roce_close() whatever the result. */
-UET_MUST_CHECK int uet_roce_open(struct uet_roce *roce, const struct uet_addr *local,
-				 struct uet_net_failure *failure);
+[[nodiscard]] int uet_roce_open(struct uet_roce *roce, const struct uet_addr *local,
+				struct uet_net_failure *failure);
 void uet_roce_close(struct uet_roce *roce);
 
 /*

@@ -53,7 +53,7 @@ static void probe(const struct uet_greeter *greeter, struct uet_verbs_peer *peer
 				   .packets = { { .len = sizeof(greeting), .piece_count = 1 } },
 				   .pieces = &(struct iovec){ &greeting, sizeof(greeting) } };
 
-	uet_queues_send(greeter->queues, &burst, peer->qp, &(int){ 0 });
+	uet_queues_send(greeter->queues, &burst, peer->qp, &(int){});
 }
 
 static void report_silence(const struct uet_addr *peer)

@@ -19,7 +19,7 @@ static int register_pool(struct uet_queues *queues, uint32_t receive_slots)
 {
 	size_t bytes = pool_bytes(receive_slots);
 	uint8_t *pool =
-		mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	int error;
 
 	if (pool == MAP_FAILED)
@@ -44,7 +44,7 @@ static int register_pool(struct uet_queues *queues, uint32_t receive_slots)
 /* Takes at most half of the limit on locked memory, and less if others have used it up. */
 static int create_pool(struct uet_queues *queues)
 {
-	struct rlimit locked = { 0 };
+	struct rlimit locked = {};
 	int error = -ENOMEM;
 
 	getrlimit(RLIMIT_MEMLOCK, &locked);
@@ -62,11 +62,11 @@ static int create_completion_queues(struct uet_queues *queues, size_t pair_count
 	if (!queues->channel || fcntl(queues->channel->fd, F_SETFL, O_NONBLOCK))
 		return -errno;
 	queues->receive_cq =
-		ibv_create_cq(context, (int)queues->receive_slots, NULL, queues->channel, 0);
+		ibv_create_cq(context, (int)queues->receive_slots, nullptr, queues->channel, 0);
 	if (!queues->receive_cq)
 		return -errno;
 	queues->send_cq =
-		ibv_create_cq(context, (int)pair_count * UET_SEND_QUEUE_DEPTH, NULL, NULL, 0);
+		ibv_create_cq(context, (int)pair_count * UET_SEND_QUEUE_DEPTH, nullptr, nullptr, 0);
 	return queues->send_cq ? 0 : -errno;
 }
 

@@ -44,8 +44,8 @@ struct uet_queues {
 };
 
 /* @queues must be zeroed. Call uet_queues_close() whatever the result. */
-UET_MUST_CHECK int uet_queues_open(struct uet_queues *queues, const struct uet_addr *local,
-				   unsigned int paths, struct uet_net_failure *failure);
+[[nodiscard]] int uet_queues_open(struct uet_queues *queues, const struct uet_addr *local,
+				  unsigned int paths, struct uet_net_failure *failure);
 void uet_queues_close(struct uet_queues *queues);
 
 /* Every packet must fit the MTU. Returns how many were lost, and then the reason in *@error. */

@@ -29,10 +29,11 @@ int uet_queues_repost(struct uet_queues *queues)
 	for (size_t i = 0; i < count; i++) {
 		slots[i] = (struct ibv_sge){ (uintptr_t)slot_of(queues, &queues->arrivals[i]),
 					     UET_SLOT_BYTES, queues->pool_region->lkey };
-		requests[i] = (struct ibv_recv_wr){ .wr_id = queues->arrivals[i].wr_id,
-						    .next = i + 1 < count ? &requests[i + 1] : NULL,
-						    .sg_list = &slots[i],
-						    .num_sge = 1 };
+		requests[i] =
+			(struct ibv_recv_wr){ .wr_id = queues->arrivals[i].wr_id,
+					      .next = i + 1 < count ? &requests[i + 1] : nullptr,
+					      .sg_list = &slots[i],
+					      .num_sge = 1 };
 	}
 	queues->arrival_count = 0;
 	queues->arrivals_handed_up = false;

@@ -52,7 +52,7 @@ static void post_chains(struct posting *posting)
 {
 	for (size_t i = 0; i < posting->queues->pair_count; i++) {
 		struct uet_queue_pair *pair = &posting->queues->pairs[i];
-		struct ibv_send_wr *first = posting->chains[i].first, *refused = NULL;
+		struct ibv_send_wr *first = posting->chains[i].first, *refused = nullptr;
 		int error = first ? ibv_post_send(pair->qp, first, &refused) : 0;
 
 		for (; uet_unlikely(error) && refused; refused = refused->next) {
@@ -61,7 +61,7 @@ static void post_chains(struct posting *posting)
 			posting->error = error;
 			posting->lost++;
 		}
-		posting->chains[i].first = NULL;
+		posting->chains[i].first = nullptr;
 	}
 }
 
@@ -70,7 +70,7 @@ static bool has_room(const struct uet_queues *queues, const struct uet_queue_pai
 	return queues->free_count && pair->posted - pair->completed < UET_SEND_QUEUE_DEPTH;
 }
 
-static UET_COLD bool await_room(struct posting *posting, const struct uet_queue_pair *pair)
+[[gnu::cold]] static bool await_room(struct posting *posting, const struct uet_queue_pair *pair)
 {
 	uint64_t limit_ns = uet_monotonic_ns() + ROOM_WAIT_NS;
 	bool late;
@@ -95,7 +95,7 @@ static void load(struct uet_queues *queues, struct uet_queue_pair *pair,
 		 const struct uet_tx_packet *packet, const struct iovec *pieces,
 		 struct ibv_send_wr *request)
 {
-	uint8_t *slot = NULL;
+	uint8_t *slot = nullptr;
 
 	if (packet->len <= queues->inline_bytes && packet->piece_count == 1) {
 		request->send_flags |= IBV_SEND_INLINE;
