@@ -17,7 +17,8 @@ mpich_tree() {
 mpich_prepare() (
 	local tree compiler=(MPICC=mpicc.openmpi --enable-strictmpi
 		CPPFLAGS=-DOMPI_OMIT_MPI1_COMPAT_DECLS=0)
-	[[ $1 != mpich5 ]] || compiler=("MPICC=$MPICH5/bin/mpicc -cc=gcc")
+	[[ $1 != mpich5 ]] || compiler=("MPICC=$MPICH5/bin/mpicc -cc=gcc"
+		"LDFLAGS=-Wl,-rpath,$MPICH5/lib")
 	install_packages g++
 	"$UET_SOURCE/scripts/fetch" mpich-tests
 	tree=$(mpich_tree "$1")
