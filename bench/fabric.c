@@ -15,13 +15,17 @@
 #define KEY 1
 #define MPI_POLL_EVERY 64
 
-enum variant {
+enum operation {
 	SEND,
 	TAGGED,
 	DATAGRAM,
 	WRITE,
 	READ,
 	FETCH_AND_ADD,
+};
+
+/* A variant is one of those, with these bits. */
+enum {
 	OPERATION = 0xf,
 	ORDERED = 0x10,
 	IDEMPOTENT = 0x20,
@@ -46,7 +50,7 @@ static void must(ssize_t result, const char *what)
 		fail("%s: %s", what, fi_strerror((int)-result));
 }
 
-static enum variant operation(const struct job *job)
+static enum operation operation(const struct job *job)
 {
 	return job->work->variant & OPERATION;
 }

@@ -27,10 +27,11 @@ struct timing {
 
 static void *resize(void *memory, size_t bytes)
 {
-	memory = realloc(memory, MAX(bytes, 1));
-	if (!memory)
+	void *resized = realloc(memory, MAX(bytes, 1));
+
+	if (!resized)
 		fail("cannot allocate %zu bytes", bytes);
-	return memory;
+	return resized;
 }
 
 /* Counts every thread, a provider's too. */

@@ -13,7 +13,7 @@
 #define UET_ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define UET_CLAMP(value, low, high) MIN(MAX(value, low), high)
 #define uet_container_of(pointer, type, member) \
-	((type *)(void *)((char *)(pointer) - offsetof(type, member)))
+	((type *)((char *)(pointer) - offsetof(type, member)))
 
 #define UET_KIB UINT64_C(1024)
 #define UET_MIB (1024 * UET_KIB)

@@ -149,7 +149,7 @@ static void check_open_mpi(json_t *findings)
 		const char *prefix, *wanted;
 	} choices[] = { { "mca:pml:base:param:pml:value:", "cm" },
 			{ "mca:mtl:base:param:mtl:value:", "ofi" } };
-	/* NOLINTNEXTLINE(cert-env33-c): a constant command */
+	/* NOLINTNEXTLINE(bugprone-command-processor,cert-env33-c): a constant command */
 	FILE *info = popen("ompi_info --parsable --all 2>/dev/null", "re");
 	bool bypasses = false;
 	char line[1024];

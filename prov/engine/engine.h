@@ -32,7 +32,7 @@ struct uet_engine_config {
 
 /* Binds the port. The cause of a failure has been reported. */
 [[nodiscard]] int uet_engine_create(const struct uet_engine_config *config,
-				    struct uet_engine **engine);
+				    struct uet_engine **created);
 /* Drops whatever is outstanding, with no completions. */
 void uet_engine_destroy(struct uet_engine *engine);
 

@@ -13,7 +13,7 @@
 struct uet_progress;
 
 /* Returns 0 or a negative errno. The thread starts with the first engine. */
-[[nodiscard]] int uet_progress_create(struct uet_progress **progress);
+[[nodiscard]] int uet_progress_create(struct uet_progress **created);
 /* Every engine must have been retired. */
 void uet_progress_destroy(struct uet_progress *progress);
 

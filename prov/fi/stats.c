@@ -80,7 +80,10 @@ static char *expand(const char *pattern)
 		return nullptr;
 	(void)gethostname(host, sizeof(host) - 1);
 	for (const char *at = pattern; *at; at++) {
-		if (*at != '%' || *++at == '%')
+		bool escaped = *at == '%';
+
+		at += escaped;
+		if (!escaped || *at == '%')
 			(void)fputc(*at, out);
 		else if (*at == 'h')
 			(void)fputs(host, out);

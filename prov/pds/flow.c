@@ -30,6 +30,7 @@ void uet_flow_init(struct uet_flow *flow, struct uet_pds *pds, const struct uet_
 				   .references = 1 };
 	uet_timer_init(&flow->pacer, on_gap_over);
 	uet_cc_init(&flow->cc, pds->cc, &flow->link, pds->paths);
+	assert(flow->cc.ops);
 	uet_flow_change_path(flow, 0);
 	uet_flow_put(flow);
 }

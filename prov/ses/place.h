@@ -17,7 +17,7 @@ static inline void uet_copy_by_lines(char *to, const char *from, size_t len)
 	     to += FI_UET_LINE_BYTES, from += FI_UET_LINE_BYTES) {
 		memcpy(to, from, body);
 		memcpy(&last, from + body, sizeof(last));
-		__atomic_store_n((uint64_t *)(void *)(to + body), last, __ATOMIC_RELEASE);
+		__atomic_store_n((uint64_t *)(to + body), last, __ATOMIC_RELEASE);
 	}
 	memcpy(to, from, end - from);
 }

@@ -291,6 +291,7 @@ int silent_socket(struct sockaddr_in *name)
 
 	*name = (struct sockaddr_in){ .sin_family = AF_INET,
 				      .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	assert(fd >= 0);
 	assert_ok(bind(fd, (struct sockaddr *)name, len));
 	assert_ok(getsockname(fd, (struct sockaddr *)name, &len));
 	return fd;

@@ -146,7 +146,7 @@ static void mr_reg__reports_to_the_domains_event_queue(void **state)
 	struct fi_eq_entry entry;
 	struct fid_eq *eq;
 	struct fid_mr *mr;
-	uint32_t event;
+	uint32_t event = 0;
 
 	assert_ok(fi_eq_open(node->fabric, &(struct fi_eq_attr){}, &eq, nullptr));
 	assert_ok(fi_domain(node->fabric, node->info, &domain, nullptr));

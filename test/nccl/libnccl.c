@@ -23,8 +23,10 @@ static void read_symbol_table(const char *path)
 	struct stat status;
 	char *file;
 
-	if (fd < 0 || fstat(fd, &status) ||
-	    (file = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0)) == MAP_FAILED)
+	if (fd < 0 || fstat(fd, &status))
+		err(1, "%s", path);
+	file = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (file == MAP_FAILED)
 		err(1, "%s", path);
 	close(fd);
 	header = (void *)file;
@@ -35,7 +37,7 @@ static void read_symbol_table(const char *path)
 		if (sections[i].sh_type != SHT_SYMTAB)
 			continue;
 		symbols = (void *)(file + sections[i].sh_offset);
-		symbols_end = symbols + sections[i].sh_size / sizeof(*symbols);
+		symbols_end = (void *)(file + sections[i].sh_offset + sections[i].sh_size);
 		names = file + sections[sections[i].sh_link].sh_offset;
 	}
 	if (!symbols)
@@ -57,6 +59,7 @@ static void redirect(char *function, void *replacement)
 	char *page = function - (uintptr_t)function % getpagesize();
 
 	memcpy(jump + 2, &replacement, sizeof(replacement));
+	/* NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): the page has other code too */
 	if (mprotect(page, function + sizeof(jump) - page, PROT_READ | PROT_WRITE | PROT_EXEC))
 		err(1, "cannot patch libnccl");
 	memcpy(function, jump, sizeof(jump));

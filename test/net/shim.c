@@ -22,9 +22,11 @@
 static const int default_buffer_limit = 212992;
 
 static bool small_buffers, no_gro, no_gso, gso_eio, one_handle;
+/* NOLINTBEGIN(readability-redundant-parentheses): typeof needs them */
 static typeof(setsockopt) *real_setsockopt;
 static typeof(sendmsg) *real_sendmsg;
 static typeof(sendmmsg) *real_sendmmsg;
+/* NOLINTEND(readability-redundant-parentheses) */
 
 [[gnu::constructor]] static void start(void)
 {
@@ -96,7 +98,7 @@ EXPORT void *ibv_create_ah(void *pd, void *attr);
 void *ibv_create_ah(void *pd, void *attr)
 {
 	static int asked;
-	typeof(ibv_create_ah) *real =
+	void *(*real)(void *, void *) =
 		dlsym(dlopen("libibverbs.so.1", RTLD_NOW | RTLD_NOLOAD), "ibv_create_ah");
 
 	if (!one_handle || !asked++)

@@ -31,7 +31,7 @@ static int check_child(int ours, int theirs, unsigned int parent_generation)
 {
 	if (is_open(ours) || uet_fork_generation() == parent_generation)
 		return 1;
-	if (!is_open(theirs) || dup2(theirs, ours) != ours)
+	if (theirs < 0 || !is_open(theirs) || dup2(theirs, ours) != ours)
 		return 2;
 	/* Closing an inherited object must not close what now has its number. */
 	uet_fd_close(ours);

@@ -58,7 +58,8 @@ static bool enter_namespace(void)
 
 static void run(const char *script)
 {
-	assert_int_equal(system(script), 0); /* NOLINT(cert-env33-c): fixed text */
+	/* NOLINTNEXTLINE(bugprone-command-processor,cert-env33-c): fixed text */
+	assert_int_equal(system(script), 0);
 }
 
 static void need_host(void)
@@ -103,6 +104,7 @@ static void assert_refuses(const char *choice, int error)
 	struct uet_iface *ifaces;
 	char message[1024] = "";
 
+	assert(saved >= 0 && log >= 0);
 	dup2(log, STDERR_FILENO);
 	ret = uet_iface_list(choice, &ifaces);
 	dup2(saved, STDERR_FILENO);

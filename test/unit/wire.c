@@ -310,7 +310,7 @@ static void wire_decode__ack_trailer_is_whole_and_bounded(void **state)
 {
 	enum {
 		WORDS = 32,
-		RESPONSES,
+		RESPONSES = 33,
 		LONGEST = 36 + 8 * (UET_SACK_WORDS_MAX - 1) + 16 * UET_ACK_RESPONSES_MAX
 	};
 	uint8_t bytes[2 * LONGEST] = { UET_PDS_ACK_CC << 3, [WORDS] = UET_SACK_WORDS_MAX - 1,

@@ -22,7 +22,8 @@ static json_t *parse(const char *path)
 	for (const char *mark = BYTE_ORDER_MARK;
 	     (first = fgetc(file)) == (unsigned char)*mark && *mark;)
 		mark++;
-	ungetc(first, file);
+	if (first != EOF)
+		ungetc(first, file);
 	baseline = json_loadf(file, 0, &error);
 	if (ferror(file))
 		uet_die("cannot read the baseline %s: %m", path);

@@ -105,15 +105,16 @@ static void keep(struct uet_sources *sources, const struct uet_source *source)
 static void search_process(struct uet_sources *sources, pid_t pid, const char *job, int access)
 {
 	DIR *fds = opendir(uet_format("/proc/%d/fd", pid).text);
+	int directory = fds ? dirfd(fds) : -1;
 
-	if (!fds)
+	if (directory < 0)
 		return;
 	for (const struct dirent *entry; (entry = readdir(fds));) {
 		struct uet_source source = { .identity = nullptr };
 
-		if (!is_live_memory(dirfd(fds), entry->d_name) || is_a_reader(pid, entry->d_name))
+		if (!is_live_memory(directory, entry->d_name) || is_a_reader(pid, entry->d_name))
 			continue;
-		source.fd = openat(dirfd(fds), entry->d_name,
+		source.fd = openat(directory, entry->d_name,
 				   access | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 		if (source.fd < 0)
 			continue;

@@ -27,8 +27,9 @@ WITH_WIDE_VECTORS static uint64_t sum_bytes(const uint8_t *bytes, size_t len)
 {
 	typedef uint64_t lanes [[gnu::vector_size(32)]];
 	lanes whole = {}, high = {}, block[2], sum;
+	constexpr size_t block_bytes = sizeof(block);
 
-	for (; len >= sizeof(block); len -= sizeof(block), bytes += sizeof(block)) {
+	for (; len >= block_bytes; len -= block_bytes, bytes += block_bytes) {
 		memcpy(&block[0], bytes, sizeof(lanes));
 		memcpy(&block[1], bytes + sizeof(lanes), sizeof(lanes));
 		whole += block[0] + block[1];

@@ -84,6 +84,7 @@ int uet_roce_open(struct uet_roce *roce, const struct uet_addr *local,
 	error = find_port(roce, &local->ip, &port, failure);
 	if (error)
 		return error;
+	assert(roce->context);
 	name = ibv_get_device_name(roce->context->device);
 	roce->mtu = MIN(128 << port.active_mtu, UET_ROCE_MTU_MAX);
 	if (port.state != IBV_PORT_ACTIVE)
