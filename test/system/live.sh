@@ -123,11 +123,14 @@ bursts() {
 		| map(.[1] - .[0] + 10)' "$1"
 }
 
-# A starved job's bursts are cut short or drawn out, but not all of them.
+# A starved job's bursts are cut short or drawn out, and its ACKs too late to time; but not all.
 trace_shows_a_burst() {
 	"$UET" trace --pid "${PID[0]}" --for 500ms --json trace --pcap pcap >out
 	bursts trace >lengths
 	expect_json lengths 'any(. >= 150 and . <= 250)'
+	expect_json trace '[.traceEvents[] | select(.ph == "C")] | all(.ts % 10 == 0) and
+		(map(.name | sub("^:[0-9]+ with [^ ]+ "; "")) |
+			contains(["send rate", "receive rate", "window", "delay", "loss"]))'
 }
 
 test_a_200_us_burst_is_visible_in_a_trace() {
@@ -136,9 +139,6 @@ test_a_200_us_burst_is_visible_in_a_trace() {
 	start_job
 	eventually trace_shows_a_burst
 	echo "bursts in microseconds: $(jq -c . lengths)"
-	expect_json trace '[.traceEvents[] | select(.ph == "C")] | all(.ts % 10 == 0) and
-		(map(.name | sub("^:[0-9]+ with [^ ]+ "; "")) |
-			contains(["send rate", "receive rate", "window", "delay", "loss"]))'
 
 	packets=$(awk 'NR == 2 { print $5 }' out)
 	tcpdump -nvr - <pcap >packets
