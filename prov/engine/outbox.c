@@ -53,10 +53,15 @@ void uet_outbox_flush(struct uet_outbox *outbox)
 	outbox->staged_bytes = outbox->wrapped_bytes = outbox->tails = 0;
 }
 
+static bool is_on_sockets(const struct uet_route *route)
+{
+	return route->train_bytes && !route->reserved_bytes;
+}
+
 static bool breaks_train(const struct uet_route *route, const struct uet_packet *packet)
 {
-	return route->train_bytes && !route->reserved_bytes &&
-	       packet->next_hdr == UET_HDR_REQUEST && packet->ses.eom && !packet->ses.som;
+	return is_on_sockets(route) && packet->next_hdr == UET_HDR_REQUEST && packet->ses.eom &&
+	       !packet->ses.som;
 }
 
 /* @packet's pieces are in place already. */
@@ -116,7 +121,8 @@ void uet_outbox_add(struct uet_outbox *outbox, struct uet_route *route, uint8_t 
 	header_len += uet_wire_encode(packet, header + header_len);
 	pieces[0] = (struct iovec){ header, header_len };
 
-	if (payload_len > UET_COPIED_PAYLOAD_MAX) {
+	if (payload_len >
+	    (is_on_sockets(route) ? UET_STAGED_PAYLOAD_MAX : UET_COPIED_PAYLOAD_MAX)) {
 		for (size_t i = 0; i < payload->count; i++)
 			pieces[piece_count++] = payload->pieces[i];
 	} else if (payload_len) {

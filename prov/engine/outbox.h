@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Builds bursts for the back end. Headers are written here; payloads stay where they are. */
+/* Builds bursts for the back end. Headers are written here; long payloads stay where they are. */
 #pragma once
 
 #include "prov/engine/guard.h"
+
+/* The kernel charges more for a piece than a copy of this much costs, which covers MTU 1500. */
+#define UET_STAGED_PAYLOAD_MAX 1536
 
 struct uet_outbox {
 	struct uet_net *net;
@@ -14,7 +17,7 @@ struct uet_outbox {
 	size_t piece_count, staged_bytes;
 	uint64_t tails; /* a bit for each packet that is the short end of a longer message */
 	struct iovec pieces[UET_BURST_PACKETS * (1 + UET_IOV_MAX)];
-	uint8_t staging[UET_BURST_PACKETS * (UET_REQUEST_HEADER_BYTES + UET_COPIED_PAYLOAD_MAX) +
+	uint8_t staging[UET_BURST_PACKETS * (UET_REQUEST_HEADER_BYTES + UET_STAGED_PAYLOAD_MAX) +
 			UET_BARE_PREFIX_BYTES + UET_HEADER_MAX];
 };
 
@@ -30,6 +33,6 @@ static inline bool uet_outbox_full(const struct uet_outbox *outbox)
 {
 	return outbox->burst.count == UET_BURST_PACKETS ||
 	       outbox->staged_bytes + UET_BARE_PREFIX_BYTES + UET_HEADER_MAX +
-			       UET_COPIED_PAYLOAD_MAX >
+			       UET_STAGED_PAYLOAD_MAX >
 		       sizeof(outbox->staging);
 }
