@@ -110,6 +110,8 @@ void uet_engine_start(struct uet_engine *engine, const struct uet_outputs *outpu
 {
 	struct uet_peer *peer = uet_peer_of(flow);
 
+	if (flow->events & UET_FLOW_QUIET)
+		uet_contact_of(flow)->route.fell_silent = true;
 	if (flow->events & UET_FLOW_FATAL)
 		uet_peer_fail(peer);
 	uet_engine_report_events(engine, peer);

@@ -24,6 +24,7 @@
 /* The way to one peer. */
 struct uet_route {
 	struct uet_addr to;   /* set by the caller; the token is not for the back end */
+	bool fell_silent;     /* set by the caller once the peer has long not answered */
 	uint32_t max_packet;  /* the longest UDP payload that the route's MTU allows */
 	uint32_t train_bytes; /* how much one send can carry on one entropy value; 0 if changing
 				 the value with each packet costs nothing */

@@ -162,6 +162,16 @@ test_devices_on_unconnected_rails_reach_each_other() {
 	expect_results 0 0 1
 }
 
+# Linux learns this address from rail1's ARP requests, and h1 drops what comes in by it.
+test_rails_in_one_subnet_outlive_a_misleading_arp_entry() {
+	add_rails 10.1.0 10.1.0
+	ip -n h0 neighbour replace 10.1.0.111 dev rail1 nud permanent \
+		lladdr "$(fabric_on h1 cat /sys/class/net/rail1/address)"
+	FI_UET_TIMEOUT=20s start_ranks 0 2 --communicators 2 --device -1
+	expect_results '0 0' 0 1
+	expect_line 0.err 'no answer from 10.1.0.111'
+}
+
 # With one routing table, strict rp_filter lets a subnet's packets in by its first interface alone.
 test_rails_in_one_subnet_each_send_their_share() {
 	add_rails 10.1.0 10.1.0

@@ -47,10 +47,14 @@ static inline struct uet_udp *uet_udp_of(struct uet_net *net)
 	return uet_container_of(net, struct uet_udp, net);
 }
 
-/* A route's state is the interface that its packets must be steered to, or NULL. */
+/*
+ * A route's state is the interface that its packets must be steered to, or NULL. Steering ends with
+ * a silence: under strict rp_filter, that interface's ARP requests teach peers a MAC address that
+ * drops their packets, and two hosts can do so to each other for ever.
+ */
 static inline const struct uet_iface *uet_udp_steered_iface(const struct uet_route *route)
 {
-	return route->state;
+	return route->fell_silent ? nullptr : route->state;
 }
 
 size_t uet_udp_send(struct uet_net *net, struct uet_burst *burst);
