@@ -24,7 +24,6 @@
 /* The way to one peer. */
 struct uet_route {
 	struct uet_addr to;   /* set by the caller; the token is not for the back end */
-	bool fell_silent;     /* set by the caller once the peer has long not answered */
 	uint32_t max_packet;  /* the longest UDP payload that the route's MTU allows */
 	uint32_t train_bytes; /* how much one send can carry on one entropy value; 0 if changing
 				 the value with each packet costs nothing */
@@ -37,6 +36,7 @@ struct uet_route {
 	 */
 	uint32_t reserved_bytes;
 	bool rate_is_true;	       /* bits_per_s is a NIC's, and no guess or virtual device's */
+	bool fell_silent;	       /* set by the caller once the peer has long not answered */
 	struct uet_shm_writer *writer; /* NULL unless the peer is on this host */
 };
 
