@@ -17,6 +17,7 @@
 #define FIRST_WINDOW_MIN_PACKETS 8
 #define CEILING_MIN_SENDS 16
 #define CEILING_MAX_BYTES (64.0 * UET_MIB)
+#define PROMPT_RTTS 2
 #define LOSS_REST_RTTS 16
 #define TRIM_REST_RTTS 4
 
@@ -108,7 +109,8 @@ bool uet_cc_on_ack(struct uet_cc *cc, const struct uet_cc_ack *ack)
 			begin_round(cc, ack);
 		cc->round_lowest_ns = MIN(cc->round_lowest_ns, ack->delay_ns);
 		cc->met_long_queue |= ack->delay_ns >= LONG_QUEUE_TARGETS * cc->target_ns;
-		cc->paths.proven = ack->entropy;
+		if (cc->rtt.latest_ns <= PROMPT_RTTS * cc->rtt.smooth_ns)
+			cc->paths.proven = ack->entropy;
 		uet_rival_on_ack(cc, ack);
 	}
 	return note_cut(cc, cc->ops->on_ack(cc, ack));

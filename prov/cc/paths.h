@@ -19,7 +19,7 @@ struct uet_paths {
 	uint16_t limit;
 	uint16_t width; /* values in use; each costs a conntrack entry, so it grows with traffic */
 	uint16_t cursor, scout_cursor;
-	uint8_t proven; /* the last to have gone there and back */
+	uint8_t proven; /* the last to have gone there and back promptly */
 	uint8_t picks;
 	uint8_t recycled_head, recycled_count;
 	uint64_t offered_bytes;

@@ -28,3 +28,9 @@ struct uet_rtt_sample {
 
 /* Returns how much of the sample was spent in queues. */
 uint64_t uet_rtt_sample(struct uet_rtt *rtt, const struct uet_rtt_sample *sample);
+
+/* Where samples are few, the average is slow to forget a queue that has gone. */
+static inline uint64_t uet_rtt_present_ns(const struct uet_rtt *rtt)
+{
+	return MIN(rtt->smooth_ns, 2 * rtt->latest_ns);
+}

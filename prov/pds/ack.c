@@ -191,11 +191,15 @@ static void take_limits(struct uet_initiator *initiator, const struct uet_pds_ac
 		uet_credit_on_grant(&initiator->credit, ack->rcvd_bytes);
 }
 
-static void note_lag(struct uet_flow *flow, uint64_t service_ns)
+static void note_lag(struct uet_initiator *initiator, uint64_t arrival_ns, uint64_t service_ns)
 {
-	flow->peer_lag_ns =
-		(7 * flow->peer_lag_ns + uet_sub_or_zero(service_ns, uet_flow_ack_delay_ns(flow))) /
-		8;
+	struct uet_flow *flow = initiator->flow;
+	uint64_t lag_ns = uet_sub_or_zero(service_ns, uet_flow_ack_delay_ns(flow));
+	/* One stall makes many ACKs late, and must count once. */
+	bool counted = arrival_ns < initiator->answered_ns + service_ns;
+
+	if (!counted || lag_ns < flow->peer_lag_ns)
+		flow->peer_lag_ns = (7 * flow->peer_lag_ns + lag_ns) / 8;
 }
 
 static void apply_ack(struct uet_initiator *initiator, const struct uet_receipt *receipt,
@@ -212,7 +216,7 @@ static void apply_ack(struct uet_initiator *initiator, const struct uet_receipt 
 
 	if (ack->service_time != UET_SERVICE_TIME_OVERFLOW)
 		answer.returned_ns = uet_sub_or_zero(receipt->arrival_ns, service_ns);
-	note_lag(initiator->flow, service_ns);
+	note_lag(initiator, receipt->arrival_ns, service_ns);
 	take_limits(initiator, ack);
 	if (ack->probe)
 		note_probe_answer(initiator, &answer, ack->probe_opaque);

@@ -182,8 +182,7 @@ bool uet_flow_begin_burst(struct uet_flow *flow, uint64_t now_ns)
 [[gnu::cold]] static void pace(struct uet_flow *flow, uint32_t sent_bytes, uint64_t now_ns)
 {
 	const struct uet_cc *cc = &flow->cc;
-	/* Samples are few at this rate, and the average is slow to forget a queue that has gone. */
-	uint64_t rtt_ns = MIN(cc->rtt.smooth_ns, 2 * cc->rtt.latest_ns) ?: cc->period_ns;
+	uint64_t rtt_ns = uet_rtt_present_ns(&cc->rtt) ?: cc->period_ns;
 	uint64_t gap_ns;
 
 	/* Marking keeps switches' queues short. A longer one is our own link's, and passes. */

@@ -8,6 +8,7 @@
 
 #define FIRST_WAIT_RTTS 8
 #define LAGS_TO_WAIT 4
+#define SLACK_MAX_RTTS 2
 /* Credit comes when the receiver has served its other senders. */
 #define CREDIT_WAIT_RTTS 64
 #define PROBE_WAIT_MAX_NS (500 * UET_MS)
@@ -35,6 +36,20 @@ static uint64_t plain_reorder_ns(const struct uet_flow *flow)
 static uint64_t reorder_ns(const struct uet_flow *flow)
 {
 	return plain_reorder_ns(flow) + flow->extra_reorder_ns;
+}
+
+/* The same, for what is not worth a long wait however unlike the paths are. */
+static uint64_t slack_ns(const struct uet_flow *flow, uint64_t rtt_ns)
+{
+	uint64_t loop_ns = MAX(rtt_ns + flow->link.jitter_ns, UET_REFERENCE_RTT_NS);
+
+	return MIN(reorder_ns(flow), SLACK_MAX_RTTS * loop_ns);
+}
+
+/* With nothing else to send, a needless resend costs little, and a wait holds up the job. */
+static uint64_t allowance_ns(const struct uet_flow *flow)
+{
+	return flow->backlog_bytes ? reorder_ns(flow) : slack_ns(flow, flow->cc.rtt.smooth_ns);
 }
 
 void uet_initiator_on_needless_resend(struct uet_initiator *initiator)
@@ -76,7 +91,7 @@ void uet_initiator_on_loss(struct uet_initiator *initiator, struct uet_sent *sen
 void uet_initiator_find_losses(struct uet_initiator *initiator, uint64_t now_ns)
 {
 	struct uet_flow *flow = initiator->flow;
-	uint64_t sent_by_ns = uet_sub_or_zero(initiator->latest_arrived_ns, reorder_ns(flow));
+	uint64_t sent_by_ns = uet_sub_or_zero(initiator->latest_arrived_ns, allowance_ns(flow));
 
 	uet_list_for_each (sent, &initiator->in_flight, struct uet_sent, link) {
 		if (sent->sent_ns > sent_by_ns)
@@ -103,8 +118,9 @@ static bool awaits_answer(const struct uet_initiator *initiator)
 static uint64_t patience_ns(const struct uet_initiator *initiator)
 {
 	const struct uet_flow *flow = initiator->flow;
-	uint64_t wait_ns =
-		flow->cc.rtt.smooth_ns + reorder_ns(flow) + LAGS_TO_WAIT * flow->peer_lag_ns;
+	uint64_t rtt_ns = initiator->fruitless_probes ? flow->cc.rtt.smooth_ns
+						      : uet_rtt_present_ns(&flow->cc.rtt);
+	uint64_t wait_ns = rtt_ns + slack_ns(flow, rtt_ns) + LAGS_TO_WAIT * flow->peer_lag_ns;
 	/* Each try takes other paths, so the first few come quickly. */
 	uint32_t tries = uet_sub_or_zero(MAX(initiator->unanswered_probes,
 					     initiator->fruitless_probes / ANSWERED_TRIES_EACH),
@@ -136,9 +152,19 @@ static uint64_t waiting_since_ns(const struct uet_initiator *initiator,
 	if (!oldest)
 		return since_ns;
 	newest = uet_container_of(initiator->in_flight.prev, struct uet_sent, link);
+	/* A slow path's trickle of ACKs must not put off the probe that would overtake it. */
+	if (!initiator->flow->backlog_bytes && initiator->probed_ns < newest->sent_ns &&
+	    uet_cc_weighs_paths(&initiator->flow->cc))
+		return newest->sent_ns;
 	limit_ns =
 		oldest->sent_ns + (UET_ACK_DELAYS_MAX - 1) * uet_flow_ack_delay_ns(initiator->flow);
 	return MAX(since_ns, MIN(newest->sent_ns, limit_ns));
+}
+
+/* Until a probe is answered and brings no news. */
+static bool may_have_missed_ack(const struct uet_initiator *initiator)
+{
+	return initiator->target_id && initiator->fruitless_probes <= initiator->unanswered_probes;
 }
 
 static uint64_t due_ns(const struct uet_initiator *initiator)
@@ -154,9 +180,10 @@ static uint64_t due_ns(const struct uet_initiator *initiator)
 	if (!oldest && !uet_list_empty(&initiator->lost) && !awaits_credit(initiator))
 		return UET_NEVER;
 	ask_ns = waiting_since_ns(initiator, oldest) + patience_ns(initiator);
+	if (!oldest || may_have_missed_ack(initiator))
+		return ask_ns;
 	/* An earlier probe would prove nothing about it. */
-	return oldest ? MAX(ask_ns, oldest->sent_ns + MIN(reorder_ns(flow), PROBE_WAIT_MAX_NS))
-		      : ask_ns;
+	return MAX(ask_ns, oldest->sent_ns + MIN(allowance_ns(flow), PROBE_WAIT_MAX_NS));
 }
 
 void uet_initiator_arm(struct uet_initiator *initiator)

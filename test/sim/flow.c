@@ -34,6 +34,30 @@ static void lost_tail__is_found_by_a_probe_and_resent_once(void **state)
 	sim_destroy(pair.sim);
 }
 
+static void lost_tail__is_found_soon_after_one_stall_of_the_peer(void **state)
+{
+	struct pair pair =
+		pair_start(&(struct sim_link){ .host_jitter_ns = 100 * UET_US }, &ordered);
+	const uint64_t stall_ns = 8 * UET_MS;
+	uint64_t start_ns;
+
+	app_transfer(pair.a, pair.b, 16 * UET_MIB);
+	app_recv(pair.b, nullptr, 1, bytes + 2 * UET_MIB, 2 * UET_MIB);
+	pair.b->stopped = true;
+	app_send(pair.a, &pair.b->addr, 1, bytes, 2 * UET_MIB, 0);
+	sim_run_for(pair.sim, stall_ns);
+	pair.b->stopped = false;
+	app_expect(pair.sim, &pair.a->tx, 0);
+	app_expect(pair.sim, &pair.b->rx, 0);
+
+	pair.sim->filter = drop_first_tail;
+	start_ns = pair.sim->now_ns;
+	app_transfer(pair.a, pair.b, 64 * UET_KIB);
+	assert_int_equal(pair.a->counters->retransmits, 1);
+	assert_in_range(pair.sim->now_ns - start_ns, 0, stall_ns / 2);
+	sim_destroy(pair.sim);
+}
+
 static void reordering__is_not_taken_for_loss(void **state)
 {
 	struct pair pair =
@@ -321,6 +345,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(lost_tail__is_found_by_a_probe_and_resent_once),
+		cmocka_unit_test(lost_tail__is_found_soon_after_one_stall_of_the_peer),
 		cmocka_unit_test(reordering__is_not_taken_for_loss),
 		cmocka_unit_test(random_loss__resends_little_but_what_was_lost),
 		cmocka_unit_test(lone_flow__fills_any_link_with_no_tuning),
