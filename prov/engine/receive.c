@@ -380,8 +380,12 @@ static void receive_train(struct uet_engine *engine, const struct uet_rx_train *
 bool uet_engine_receive(struct uet_engine *engine)
 {
 	const struct uet_rx_train *trains;
-	size_t count = engine->net->ops->receive(engine->net, &trains);
 	uint64_t now_ns = uet_engine_now_ns(engine);
+	size_t count = engine->net->ops->receive(engine->net, &trains);
+
+	/* Round trips through memory steer nothing, and are not worth a second reading. */
+	if (count && !trains->in_memory)
+		now_ns = uet_engine_now_ns(engine);
 
 	engine->pds.share.backlog_bytes = engine->net->rx_backlog;
 	engine->counters.rx_malformed += engine->net->rx_discarded - engine->rx_discarded;

@@ -79,7 +79,12 @@ static size_t read_ring(struct uet_shm *shm, struct uet_shm_reader *reader, size
 							      .in_memory = true,
 							      .arrival_ns = UET_NEVER };
 		ring->position += uet_ring_record_bytes(len);
+		__builtin_prefetch((char *)record + UET_CACHE_LINE);
+		/* A lone packet is spared the cache miss of looking for a second. */
+		if (!reader->busy)
+			break;
 	}
+	reader->busy = ring->position != ring->released;
 	return count;
 }
 

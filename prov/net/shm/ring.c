@@ -79,6 +79,21 @@ static bool has_room(struct uet_ring *ring, uint64_t end)
 	return end - ring->released < ring->size;
 }
 
+/* The reader spins on the first cache line, and would take it back between two visits of ours. */
+static void copy_packet(struct uet_ring_record *record, const struct uet_tx_packet *packet,
+			const struct iovec *pieces)
+{
+	constexpr size_t first_bytes = UET_CACHE_LINE - sizeof(*record);
+	const uint8_t *from = pieces->iov_base;
+
+	if (packet->piece_count != 1 || packet->len <= first_bytes) {
+		uet_packet_gather(packet, pieces, record->packet);
+		return;
+	}
+	memcpy(record->packet + first_bytes, from + first_bytes, packet->len - first_bytes);
+	memcpy(record->packet, from, first_bytes);
+}
+
 bool uet_ring_write(struct uet_ring *ring, const struct uet_tx_packet *packet,
 		    const struct iovec *pieces, uint16_t from_port, uint8_t tos)
 {
@@ -89,7 +104,7 @@ bool uet_ring_write(struct uet_ring *ring, const struct uet_tx_packet *packet,
 		return false;
 	/* What an earlier lap left there must not pass for a length. */
 	atomic_store_explicit(&uet_ring_record_at(ring, end)->len, 0, memory_order_relaxed);
-	uet_packet_gather(packet, pieces, record->packet);
+	copy_packet(record, packet, pieces);
 	record->from_port = from_port;
 	record->tos = tos;
 	atomic_store_explicit(&record->len, packet->len, memory_order_release);

@@ -17,6 +17,7 @@ struct uet_shm_reader {
 	struct uet_addr peer;
 	uint64_t swept_position;
 	unsigned int idle_sweeps;
+	bool busy; /* its last look found a packet */
 };
 
 struct uet_shm {
