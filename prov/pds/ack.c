@@ -121,6 +121,8 @@ static void note_arrival(struct uet_initiator *initiator, struct answer *answer,
 		judge_path(initiator, answer, sent);
 	if (uet_unlikely(sent->piece.sliced) && sent->piece.len <= initiator->flow->payload_bytes)
 		uet_sizing_suspect(initiator, answer->receipt->now_ns);
+	if (uet_unlikely(initiator->in_flight.next != &sent->link) && !sent->leads_train)
+		uet_initiator_find_gap(initiator, sent, answer->receipt->now_ns);
 	answer->cc.bytes += uet_sent_bytes(sent);
 	uet_initiator_withdraw(initiator, sent);
 }

@@ -150,6 +150,9 @@ void uet_initiator_queue_resend(struct uet_initiator *initiator, struct uet_sent
 void uet_initiator_on_loss(struct uet_initiator *initiator, struct uet_sent *sent,
 			   enum uet_loss_cause cause, uint64_t now_ns);
 void uet_initiator_find_losses(struct uet_initiator *initiator, uint64_t now_ns);
+/* What went just before @arrived on the same path, and has not come, is lost. */
+void uet_initiator_find_gap(struct uet_initiator *initiator, const struct uet_sent *arrived,
+			    uint64_t now_ns);
 void uet_initiator_on_needless_resend(struct uet_initiator *initiator);
 void uet_initiator_arm(struct uet_initiator *initiator);
 void uet_initiator_on_timer(struct uet_timer *timer, uint64_t now_ns);

@@ -24,6 +24,8 @@
 #define IDLE_CLOSE_NS (10 * UET_SECOND)
 #define CLOSE_TRIES 8
 #define EXTRA_REORDER_MAX_TIMES 2
+/* With more allowance learnt than this, even one path may be reordering. */
+#define IN_ORDER_BELOW_NS UET_US
 
 static uint64_t plain_reorder_ns(const struct uet_flow *flow)
 {
@@ -88,6 +90,34 @@ void uet_initiator_on_loss(struct uet_initiator *initiator, struct uet_sent *sen
 		uet_flow_change_path(flow, now_ns);
 }
 
+static void on_overtaken(struct uet_initiator *initiator, struct uet_sent *sent, uint64_t now_ns)
+{
+	sent->losses++;
+	uet_initiator_on_loss(initiator, sent, UET_LOSS_UNKNOWN, now_ns);
+	initiator->flow->extra_reorder_ns -= initiator->flow->extra_reorder_ns / 32;
+}
+
+/* Only within a message is a train certain to leave in order. */
+static bool shared_train(const struct uet_sent *earlier, const struct uet_sent *later)
+{
+	return earlier && uet_list_linked(&earlier->link) && !earlier->lost &&
+	       earlier->sends == 1 && earlier->sent_ns == later->sent_ns &&
+	       earlier->entropy == later->entropy && earlier->piece.message == later->piece.message;
+}
+
+void uet_initiator_find_gap(struct uet_initiator *initiator, const struct uet_sent *arrived,
+			    uint64_t now_ns)
+{
+	uint32_t psn = arrived->psn;
+
+	if (arrived->sends > 1 || initiator->flow->extra_reorder_ns >= IN_ORDER_BELOW_NS)
+		return;
+	while (shared_train(uet_initiator_find_sent(initiator, psn - 1), arrived))
+		psn--;
+	for (; psn != arrived->psn; psn++)
+		on_overtaken(initiator, *uet_initiator_slot(initiator, psn), now_ns);
+}
+
 void uet_initiator_find_losses(struct uet_initiator *initiator, uint64_t now_ns)
 {
 	struct uet_flow *flow = initiator->flow;
@@ -96,9 +126,7 @@ void uet_initiator_find_losses(struct uet_initiator *initiator, uint64_t now_ns)
 	uet_list_for_each (sent, &initiator->in_flight, struct uet_sent, link) {
 		if (sent->sent_ns > sent_by_ns)
 			break;
-		sent->losses++;
-		uet_initiator_on_loss(initiator, sent, UET_LOSS_UNKNOWN, now_ns);
-		flow->extra_reorder_ns -= flow->extra_reorder_ns / 32;
+		on_overtaken(initiator, sent, now_ns);
 	}
 }
 

@@ -58,14 +58,41 @@ static void lost_tail__is_found_soon_after_one_stall_of_the_peer(void **state)
 	sim_destroy(pair.sim);
 }
 
+static bool drop_first_head(struct sim *sim, const struct sim_packet *raw,
+			    const struct uet_packet *packet)
+{
+	return packet->type != UET_PDS_ROD_REQ || !packet->ses.som || packet->request.retx;
+}
+
+static void gap_in_a_train__is_resent_with_no_probe(void **state)
+{
+	struct pair pair = pair_start(
+		&(struct sim_link){ .train_bytes = 65000, .host_jitter_ns = 100 * UET_US },
+		&ordered);
+
+	app_transfer(pair.a, pair.b, 1);
+	pair.sim->filter = drop_first_head;
+	app_transfer(pair.a, pair.b, 16 * UET_KIB);
+	assert_int_equal(pair.a->counters->retransmits, 1);
+	assert_int_equal(pair.a->counters->tx_probes, 0);
+	sim_destroy(pair.sim);
+}
+
 static void reordering__is_not_taken_for_loss(void **state)
 {
-	struct pair pair =
-		pair_start(&(struct sim_link){ .path_spread_ns = 50 * UET_US }, &ordered);
+	static const struct sim_link links[] = {
+		{ .path_spread_ns = 50 * UET_US },
+		{ .scatter_ns = 50 * UET_US, .train_bytes = 65000, .host_jitter_ns = 100 * UET_US },
+	};
 
-	app_transfer(pair.a, pair.b, 32 * UET_MIB);
-	assert_true(pair.b->counters->rx_duplicates * 200 < pair.a->counters->tx_rod_packets);
-	sim_destroy(pair.sim);
+	for (size_t i = 0; i < UET_ARRAY_SIZE(links); i++) {
+		struct pair pair = pair_start(&links[i], &ordered);
+
+		app_transfer(pair.a, pair.b, 32 * UET_MIB);
+		assert_in_range(pair.b->counters->rx_duplicates, 0,
+				pair.a->counters->tx_rod_packets / 200 - 1);
+		sim_destroy(pair.sim);
+	}
 }
 
 static void random_loss__resends_little_but_what_was_lost(void **state)
@@ -346,6 +373,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(lost_tail__is_found_by_a_probe_and_resent_once),
 		cmocka_unit_test(lost_tail__is_found_soon_after_one_stall_of_the_peer),
+		cmocka_unit_test(gap_in_a_train__is_resent_with_no_probe),
 		cmocka_unit_test(reordering__is_not_taken_for_loss),
 		cmocka_unit_test(random_loss__resends_little_but_what_was_lost),
 		cmocka_unit_test(lone_flow__fills_any_link_with_no_tuning),
