@@ -18,6 +18,7 @@
 #define UET_KIB UINT64_C(1024)
 #define UET_MIB (1024 * UET_KIB)
 #define UET_GIB (1024 * UET_MIB)
+#define UET_CACHE_LINE 64
 
 /* Times are nanoseconds. */
 #define UET_US UINT64_C(1000)

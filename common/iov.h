@@ -46,6 +46,17 @@ static inline void uet_iov_slice(const struct uet_iov *iov, size_t offset, size_
 	}
 }
 
+/* Starts to bring those bytes into the cache. */
+static inline void uet_iov_prefetch(const struct uet_iov *iov, size_t offset, size_t len)
+{
+	struct uet_iov slice;
+
+	uet_iov_slice(iov, offset, len, &slice);
+	for (size_t i = 0; i < slice.count; i++)
+		for (size_t done = 0; done < slice.pieces[i].iov_len; done += UET_CACHE_LINE)
+			__builtin_prefetch((char *)slice.pieces[i].iov_base + done);
+}
+
 /* Copies all of @iov to @to. */
 static inline void uet_iov_gather(const struct uet_iov *iov, void *to)
 {

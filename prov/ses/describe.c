@@ -2,6 +2,8 @@
 /* The SES header and the payload of each packet of a send. */
 #include "prov/ses/send.h"
 
+#define PREFETCHED_BYTES_MAX (2 * UET_KIB)
+
 /* Places a piece in its link of the chain. Returns the link's offset in the whole. */
 static uint64_t locate(const struct uet_piece *piece, struct uet_ses_request *header)
 {
@@ -36,6 +38,21 @@ static void describe_update(const struct uet_send *send, const struct uet_piece 
 		header->hd = true;
 		header->header_data = send->len - link_offset;
 	}
+}
+
+/*
+ * The work on a short packet can hide the wait for the next one's bytes. Long copies and ciphers
+ * are served better by the processor's own prefetching.
+ */
+static void take_payload(const struct uet_send *send, const struct uet_piece *piece,
+			 struct uet_iov *payload)
+{
+	uint64_t end = piece->offset + piece->len;
+
+	uet_iov_slice(&send->memory, piece->offset, piece->len, payload);
+	if (end < send->memory.len && piece->len <= PREFETCHED_BYTES_MAX &&
+	    !send->peer->flow.pds->secure)
+		uet_iov_prefetch(&send->memory, end, piece->len);
 }
 
 void uet_send_describe(const struct uet_piece *piece, struct uet_ses_request *header,
@@ -77,7 +94,7 @@ void uet_send_describe(const struct uet_piece *piece, struct uet_ses_request *he
 	else if (uet_unlikely(header->request_length == UET_LONG_LENGTH))
 		uet_iov_set(payload, &(struct iovec){ (void *)send->small_copy, piece->len }, 1);
 	else
-		uet_iov_slice(&send->memory, piece->offset, piece->len, payload);
+		take_payload(send, piece, payload);
 	header->payload_length = payload->len;
 }
 

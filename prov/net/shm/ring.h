@@ -9,7 +9,6 @@
 
 #include <stdatomic.h>
 
-#define UET_CACHE_LINE 64
 /* Processors fetch cache lines in pairs. */
 #define UET_CACHE_PAIR 128
 

@@ -83,7 +83,7 @@ bool uet_udp_rx_init(struct uet_udp *udp)
 	compare_clocks(rx); /* the first always looks like a step */
 
 	/* Only the pages that packets reach become resident. */
-	rx->buffers = aligned_alloc(64, UET_UDP_RX_SLOTS * SLOT_STRIDE);
+	rx->buffers = aligned_alloc(UET_CACHE_LINE, UET_UDP_RX_SLOTS * SLOT_STRIDE);
 	if (!rx->buffers)
 		return false;
 	for (size_t i = 0; i < UET_UDP_RX_SLOTS; i++) {
