@@ -387,6 +387,7 @@ bool uet_engine_receive(struct uet_engine *engine)
 	if (count && !trains->in_memory)
 		now_ns = uet_engine_now_ns(engine);
 
+	engine->pds.share.capacity_bytes = engine->net->rx_capacity;
 	engine->pds.share.backlog_bytes = engine->net->rx_backlog;
 	engine->counters.rx_malformed += engine->net->rx_discarded - engine->rx_discarded;
 	engine->rx_discarded = engine->net->rx_discarded;

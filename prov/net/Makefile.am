@@ -8,6 +8,7 @@ libbackend_la_SOURCES = \
 	prov/net/socket.c prov/net/socket.h \
 	prov/net/udp/receive.c \
 	prov/net/udp/send.c \
+	prov/net/udp/charge.h \
 	prov/net/udp/senders.c prov/net/udp/senders.h \
 	prov/net/udp/shortcut.c prov/net/udp/shortcut.h \
 	prov/net/udp/udp.c prov/net/udp/udp.h

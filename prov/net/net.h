@@ -122,7 +122,7 @@ struct uet_net {
 	struct uet_addr local;	 /* with the port that was bound */
 	int wait_fd;		 /* readable while packets wait; -1 if only polling finds them */
 	int last_send_errno;	 /* of the latest failed send, as a hint for the user; or 0 */
-	size_t rx_capacity;	 /* bytes of full packets that can wait, from all peers together */
+	size_t rx_capacity;	 /* bytes of full packets that can wait, from all peers; may vary */
 	size_t rx_backlog;	 /* bytes left waiting by the last receive(); an estimate */
 	uint64_t wall_offset_ns; /* from now_ns() to real time, as of opening */
 	uint64_t rx_discarded;	 /* arrivals dropped so far as empty, oversized or corrupt */

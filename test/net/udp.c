@@ -140,6 +140,45 @@ static void receive__backlog_shows_a_reader_that_is_behind(void **state)
 	assert_int_equal(receiver.net->rx_backlog, 0);
 }
 
+/* Sends about @bytes in trains of @packets, and only then reads. Returns how many were lost. */
+static size_t pile_up(size_t bytes, size_t packets)
+{
+	struct arrival arrivals[UET_BURST_PACKETS];
+	struct uet_tx_packet train[7];
+	size_t missing = 0, count;
+
+	for (size_t i = 0; i < packets; i++)
+		train[i] = (struct uet_tx_packet){ .len = 8192 + 56 };
+	for (; (missing + packets) * train->len <= bytes; missing += packets)
+		assert_int_equal(station_send(&sender, train, packets, 0), 0);
+	while ((count = station_poll(&receiver, arrivals, UET_BURST_PACKETS)))
+		missing -= count;
+	return missing;
+}
+
+static void earn_trust(void)
+{
+	for (size_t bytes = 0; bytes < 2 * UET_MIB; bytes += 64 * UET_KIB)
+		assert_int_equal(pile_up(64 * UET_KIB, 7), 0);
+}
+
+static void receive__capacity_is_greater_for_trains_until_they_overflow(void **state)
+{
+	size_t for_lone_packets = receiver.net->rx_capacity;
+
+	earn_trust();
+	assert_true(receiver.net->rx_capacity > for_lone_packets);
+	assert_int_equal(pile_up(receiver.net->rx_capacity, 7), 0);
+
+	assert_int_equal(pile_up(128 * UET_KIB, 1), 0);
+	assert_int_equal(receiver.net->rx_capacity, for_lone_packets);
+
+	earn_trust();
+	assert_true(pile_up(3 * for_lone_packets, 7) > 0);
+	earn_trust();
+	assert_int_equal(receiver.net->rx_capacity, for_lone_packets);
+}
+
 static void receive__empty_datagram_is_discarded(void **state)
 {
 	union uet_sockaddr to;
@@ -189,6 +228,7 @@ int main(void)
 		CASE(send__scarce_descriptors_are_left_to_the_application),
 		CASE(send__a_favourite_peer_that_leaves_costs_others_nothing),
 		CASE(receive__backlog_shows_a_reader_that_is_behind),
+		CASE(receive__capacity_is_greater_for_trains_until_they_overflow),
 		CASE(receive__empty_datagram_is_discarded),
 	};
 

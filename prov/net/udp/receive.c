@@ -19,15 +19,6 @@
 /* A change this large between the two clocks means that real time was set. */
 #define CLOCK_STEP_NS ((int64_t)UET_MS)
 
-/*
- * The kernel charges a socket for whole buffers, whose sizes are powers of two. Our packets are
- * just over one, so a packet that arrives alone costs a little more than twice its length.
- */
-static size_t packet_bytes_in(size_t charged_bytes)
-{
-	return charged_bytes / 16 * 7;
-}
-
 /* The kernel overwrites these two lengths in each message that it fills. */
 static void rearm(struct uet_udp_rx *rx, size_t slot)
 {
@@ -78,7 +69,8 @@ bool uet_udp_rx_init(struct uet_udp *udp)
 		uet_socket_set(fd, IPPROTO_IPV6, IPV6_RECVTCLASS, 1);
 	getsockopt(fd, SOL_SOCKET, SO_RCVBUF, &socket_bytes, &len);
 	rx->socket_bytes = socket_bytes;
-	udp->net.rx_capacity = packet_bytes_in(rx->socket_bytes);
+	uet_udp_charge_init(&rx->charge);
+	udp->net.rx_capacity = uet_udp_charge_packet_bytes(&rx->charge, rx->socket_bytes);
 	compare_clocks(rx);
 	compare_clocks(rx); /* the first always looks like a step */
 
@@ -158,14 +150,16 @@ static bool read_train(struct uet_udp_rx *rx, size_t slot, struct uet_rx_train *
  * Until a socket is empty, the kernel goes on counting what we have read from it, up to a quarter
  * of its size. Leaving that in would make a reader that keeps up look far behind.
  */
-static size_t measure_backlog(const struct uet_udp *udp)
+static size_t measure_backlog(struct uet_udp *udp)
 {
 	uint32_t memory[SK_MEMINFO_VARS] = {};
 	socklen_t len = sizeof(memory);
 	size_t already_read = MIN(udp->rx.drained_bytes, udp->rx.socket_bytes / 4);
 
 	getsockopt(udp->net.wait_fd, SOL_SOCKET, SO_MEMINFO, memory, &len);
-	return packet_bytes_in(uet_sub_or_zero(memory[SK_MEMINFO_RMEM_ALLOC], already_read));
+	uet_udp_charge_on_drops(&udp->rx.charge, memory[SK_MEMINFO_DROPS]);
+	return uet_udp_charge_packet_bytes(
+		&udp->rx.charge, uet_sub_or_zero(memory[SK_MEMINFO_RMEM_ALLOC], already_read));
 }
 
 /*
@@ -200,6 +194,7 @@ static size_t read_batch(struct uet_udp *udp, size_t filled)
 			udp->net.rx_discarded++;
 		bytes += rx->messages[i].msg_len + MESSAGE_OVERHEAD_BYTES;
 		longest = MAX(longest, rx->messages[i].msg_len);
+		uet_udp_charge_on_read(&rx->charge, rx->messages[i].msg_len);
 		rearm(rx, i);
 	}
 	rx->drained_bytes += bytes;
@@ -211,6 +206,7 @@ static size_t read_batch(struct uet_udp *udp, size_t filled)
 		udp->net.rx_backlog = measure_backlog(udp);
 		rx->unmeasured_bytes = 0;
 	}
+	udp->net.rx_capacity = uet_udp_charge_packet_bytes(&rx->charge, rx->socket_bytes);
 	if (!first)
 		rx->batch = (uint32_t)BATCH_BYTES / longest;
 	return count;

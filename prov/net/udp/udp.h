@@ -4,6 +4,7 @@
 
 #include "common/iface.h"
 #include "prov/net/socket.h"
+#include "prov/net/udp/charge.h"
 #include "prov/net/udp/senders.h"
 #include "prov/net/udp/shortcut.h"
 
@@ -27,6 +28,7 @@ struct uet_udp_rx {
 	int64_t compared_ns;	 /* the real time at which the two clocks were last compared */
 	int64_t clock_offset_ns; /* real time less monotonic time */
 	bool clock_stepped;
+	struct uet_udp_charge charge;
 	uint8_t *buffers;
 	struct mmsghdr messages[UET_UDP_RX_SLOTS];
 	struct uet_udp_rx_slot slots[UET_UDP_RX_SLOTS];
