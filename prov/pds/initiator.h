@@ -55,6 +55,7 @@ struct uet_initiator {
 
 	uint32_t unasked_bytes, unasked_packets; /* sent since we last asked for an ACK */
 	bool completion_unasked;
+	bool awaits_verdict; /* on the latest packet, which begins a doubtful message */
 	struct uet_credit credit;
 
 	struct uet_timer timer;
@@ -110,7 +111,7 @@ static inline bool uet_initiator_can_send(const struct uet_initiator *initiator)
 	if (uet_unlikely(uet_initiator_lacks_credit(initiator)))
 		return false;
 	return !uet_list_empty(&initiator->lost) ||
-	       (!uet_list_empty(&initiator->queued) &&
+	       (!uet_list_empty(&initiator->queued) && !initiator->awaits_verdict &&
 		uet_initiator_outstanding(initiator) < initiator->psn_window);
 }
 

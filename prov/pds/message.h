@@ -13,6 +13,7 @@ struct uet_message {
 	/* Set by the owner. */
 	uint64_t len;
 	bool urgent;   /* a completion waits for its acknowledgement */
+	bool doubtful; /* the target may well refuse it, so the rest waits for its first packet */
 	bool returned; /* RUDI: the bytes come back in the responses, rather than go out */
 
 	/* What became of it, once it is in the finished list. */

@@ -119,6 +119,7 @@ static struct uet_sent *cut(struct uet_initiator *initiator)
 					      .message_id = message->id },
 				   .psn = initiator->next_psn++ };
 	*uet_initiator_slot(initiator, sent->psn) = sent;
+	initiator->awaits_verdict = message->doubtful && !message->cut_bytes;
 	message->cut_bytes += len;
 	flow->backlog_bytes -= len;
 	flow->pds->counters->tx_bytes += message->returned ? 0 : len;
@@ -145,7 +146,7 @@ static bool ask_for_ack(struct uet_initiator *initiator, const struct uet_sent *
 		       (initiator->unasked_bytes >= window_bytes / ASKS_PER_WINDOW &&
 			initiator->flow->inflight_bytes >= window_bytes / 2);
 	completion_waits = initiator->completion_unasked && uet_list_empty(&initiator->queued);
-	if (sent->sends == 1 && !window_waits && !completion_waits)
+	if (sent->sends == 1 && !window_waits && !completion_waits && !initiator->awaits_verdict)
 		return false;
 	initiator->unasked_bytes = initiator->unasked_packets = 0;
 	if (sent->sends == 1)
@@ -248,6 +249,7 @@ void uet_initiator_advance(struct uet_initiator *initiator, uint32_t psn)
 			uet_initiator_withdraw(initiator, sent);
 		uet_pool_put(&initiator->flow->pds->sent_packets, sent);
 	}
+	initiator->awaits_verdict &= uet_initiator_outstanding(initiator) > 0;
 	uet_list_for_each (message, &initiator->unacked, struct uet_message, link) {
 		if (uet_psn_diff(message->last_psn, psn) > 0)
 			break;

@@ -8,6 +8,9 @@
 #include "prov/pds/flow.h"
 #include "prov/ses/ses.h"
 
+/* Above this, a copy and the memory for it cost more than asking for the message again. */
+#define UET_KEPT_MESSAGE_MAX (256 * UET_KIB)
+
 struct uet_peer {
 	struct uet_flow flow;
 	struct uet_ses *ses;
@@ -21,6 +24,7 @@ struct uet_peer {
 	uint32_t fenced_ops;	/* transmits that wait at or behind a fence */
 	struct uet_list fenced; /* of uet_send */
 	uint32_t awaited_sends; /* active, and to complete only when acknowledged */
+	bool defers;		/* it had no receive for our last long message */
 	size_t copied_bytes;
 	uint64_t next_inject_ns; /* while too many copies wait for their receives */
 	size_t casualties; /* operations that its failure has cost; the owner reports and clears */

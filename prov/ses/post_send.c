@@ -103,6 +103,7 @@ static bool prepare_message(struct uet_send *send, const struct uet_tx_op *op)
 		announce_long_length(send);
 	send->message.urgent =
 		!early && (op->flags & FI_COMPLETION || ses->outputs.tallies[UET_TALLY_SEND]);
+	send->message.doubtful = send->peer->defers && send->len > UET_KEPT_MESSAGE_MAX;
 	send->awaited = !early;
 	ses->awaited_sends += send->awaited;
 	send->borrowed = early || op->flags & FI_INJECT;

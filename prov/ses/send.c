@@ -250,6 +250,8 @@ void uet_send_on_finished(struct uet_message *message)
 	bool casualty = send->flags;
 
 	uet_list_remove(&message->link);
+	if (send->role == UET_SEND_MESSAGE && send->len > UET_KEPT_MESSAGE_MAX)
+		send->peer->defers = message->overflow;
 	if (uet_unlikely(message->overflow) && !outcome.err &&
 	    uet_list_linked(&send->by_token.link)) {
 		defer(send);

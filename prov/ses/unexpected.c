@@ -3,8 +3,6 @@
 
 #include "prov/ses/send.h"
 
-/* Above this, a copy and the memory for it cost more than asking for the message again. */
-#define KEPT_MESSAGE_MAX (256 * UET_KIB)
 #define KEPT_BYTES_MAX (32 * UET_MIB)
 #define HEADERS_MAX (512 * UET_KIB)
 
@@ -15,7 +13,8 @@ static size_t kept_cost(uint64_t len)
 
 bool uet_unexpected_fits(const struct uet_ses *ses, uint64_t len)
 {
-	return len <= KEPT_MESSAGE_MAX && ses->unexpected_bytes + kept_cost(len) <= KEPT_BYTES_MAX;
+	return len <= UET_KEPT_MESSAGE_MAX &&
+	       ses->unexpected_bytes + kept_cost(len) <= KEPT_BYTES_MAX;
 }
 
 static void on_filled(struct uet_wait *wait, struct uet_outcome outcome)

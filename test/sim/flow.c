@@ -123,6 +123,43 @@ static void lone_flow__fills_any_link_with_no_tuning(void **state)
 	}
 }
 
+/* Returns how many bytes were sent in vain. */
+static uint64_t transfer_unexpected(struct pair *pair)
+{
+	uint64_t earlier_bytes = pair->a->counters->tx_bytes;
+
+	pattern_fill(1, bytes, UET_MIB);
+	app_send(pair->a, &pair->b->addr, 1, bytes, UET_MIB, 0);
+	sim_run_for(pair->sim, UET_MS);
+	app_recv(pair->b, nullptr, 1, bytes + UET_MIB, UET_MIB);
+	app_expect(pair->sim, &pair->a->tx, 0);
+	app_expect(pair->sim, &pair->b->rx, 0);
+	assert_pattern(1, bytes + UET_MIB, UET_MIB);
+	return pair->a->counters->tx_bytes - earlier_bytes - UET_MIB;
+}
+
+static uint64_t time_transfer(struct pair *pair)
+{
+	uint64_t start_ns = pair->sim->now_ns;
+
+	app_transfer(pair->a, pair->b, UET_MIB);
+	return pair->sim->now_ns - start_ns;
+}
+
+static void long_message__waits_on_its_first_packet_only_after_a_deferral(void **state)
+{
+	struct pair pair = pair_start(&(struct sim_link){}, &ordered);
+	uint64_t rtt_ns = 4 * pair.sim->link.delay_ns, usual_ns;
+
+	app_transfer(pair.a, pair.b, 16 * UET_MIB);
+	usual_ns = time_transfer(&pair);
+	assert_true(transfer_unexpected(&pair) > 64 * UET_KIB);
+	assert_in_range(transfer_unexpected(&pair), 1, pair.sim->link.mtu);
+	assert_in_range(time_transfer(&pair), usual_ns + rtt_ns / 4, usual_ns + 2 * rtt_ns);
+	assert_in_range(time_transfer(&pair), 0, usual_ns + rtt_ns / 4);
+	sim_destroy(pair.sim);
+}
+
 static bool count_paths(struct sim *sim, const struct sim_packet *raw,
 			const struct uet_packet *packet)
 {
@@ -377,6 +414,7 @@ int main(void)
 		cmocka_unit_test(reordering__is_not_taken_for_loss),
 		cmocka_unit_test(random_loss__resends_little_but_what_was_lost),
 		cmocka_unit_test(lone_flow__fills_any_link_with_no_tuning),
+		cmocka_unit_test(long_message__waits_on_its_first_packet_only_after_a_deferral),
 		cmocka_unit_test(spraying__starts_on_few_paths_and_widens_with_traffic),
 		cmocka_unit_test(spraying__leaves_paths_that_lose),
 		cmocka_unit_test(incast__is_held_by_ecn),
