@@ -14,12 +14,11 @@ mpi_run() {
 	local transport=$1 interface=$2 ranks=$3 mpirun
 	local debian=(mpirun.openmpi) ofi=(--mca pml cm --mca mtl ofi --mca btl self)
 	local conda=("$OPENMPI5/bin/mpirun" -x "LD_LIBRARY_PATH=$OPENMPI5/lib")
+	local uet=(-x FI_PROVIDER=uet -x "FI_UET_IFACE=${FI_UET_IFACE-$interface}")
 	shift 3
 	case $transport in
-	uet)
-		mpirun=("${debian[@]}" "${ofi[@]}" -x FI_PROVIDER=uet
-			-x "FI_UET_IFACE=${FI_UET_IFACE-$interface}")
-		;;
+	uet) mpirun=("${debian[@]}" "${ofi[@]}" "${uet[@]}") ;;
+	uet5) mpirun=("${conda[@]}" "${ofi[@]}" "${uet[@]}") ;;
 	btl)
 		mpirun=("${debian[@]}" --mca pml ob1 --mca btl 'self,tcp'
 			--mca btl_tcp_if_include "$interface")
@@ -41,7 +40,7 @@ mpi_run() {
 		mpirun=("${conda[@]}" --mca pml ucx --mca btl self --mca pml_ucx_tls any
 			--mca pml_ucx_devices any -x 'UCX_TLS=self,tcp' -x "UCX_NET_DEVICES=$interface")
 		;;
-	*) die "unknown transport '$transport': use uet, btl, vader, net, rxd, tcp or ucx" ;;
+	*) die "unknown transport '$transport': use uet, uet5, btl, vader, net, rxd, tcp or ucx" ;;
 	esac
 	# Every host of a fabric takes all of the machine's CPUs for its own.
 	((ranks <= $(nproc))) || mpirun+=(--mca mpi_yield_when_idle 1)
